@@ -1,0 +1,1 @@
+//! A cycle-level out-of-order core.

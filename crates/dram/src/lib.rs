@@ -1,0 +1,1 @@
+//! A DRAM controller and its devices.

@@ -1,0 +1,169 @@
+//! Counters: plain `u64` fields that one declaration names and explains, and snapshots of them.
+
+use crate::Layout;
+
+/// One counter's declaration.
+#[derive(Clone, Copy, Debug)]
+pub struct Counter {
+    /// The last part of its statistic's name.
+    pub name: &'static str,
+    /// What it counts.
+    pub unit: &'static str,
+    /// A sentence for `ergscope counters`.
+    pub meaning: &'static str,
+}
+
+/// A statistic that is the quotient of two counters, taken after they are summed.
+#[derive(Clone, Copy, Debug)]
+pub struct Ratio {
+    /// Its name, unit and meaning.
+    pub counter: Counter,
+    /// A counter of the same set.
+    pub numerator: &'static str,
+    /// A counter of the same set or, failing that, of the set that the same unit records at its top level.
+    pub denominator: &'static str,
+}
+
+/// A struct of counters. [`counters!`](crate::counters) implements this.
+pub trait CounterSet {
+    /// The declaration of each field, in order.
+    const COUNTERS: &'static [Counter];
+    /// The statistics derived from them.
+    const RATIOS: &'static [Ratio];
+
+    /// Appends each field's value, in order.
+    fn append_to(&self, values: &mut Vec<u64>);
+}
+
+/// Declares a struct of `u64` counters. Each field's doc comment is its meaning.
+///
+/// ```
+/// ergscope_engine::counters! {
+///     /// What a cache counts.
+///     pub struct CacheCounters {
+///         /// Lookups.
+///         accesses: "accesses",
+///         /// Lookups that did not find the block.
+///         misses: "accesses",
+///     }
+///     ratios {
+///         /// The share of lookups that missed.
+///         miss_rate: "fraction" = misses / accesses,
+///     }
+/// }
+/// ```
+#[macro_export]
+macro_rules! counters {
+    (
+        $(#[$attribute:meta])*
+        $visibility:vis struct $set:ident {
+            $($(#[doc = $meaning:literal])+ $field:ident: $unit:literal,)+
+        }
+        $(ratios {
+            $($(#[doc = $ratio_meaning:literal])+ $ratio:ident: $ratio_unit:literal = $above:ident / $below:ident,)+
+        })?
+    ) => {
+        $(#[$attribute])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        $visibility struct $set {
+            $($(#[doc = $meaning])+ $visibility $field: u64,)+
+        }
+
+        impl $crate::CounterSet for $set {
+            const COUNTERS: &'static [$crate::Counter] = &[$($crate::Counter {
+                name: stringify!($field),
+                unit: $unit,
+                meaning: concat!($($meaning),+).trim_ascii(),
+            }),+];
+            const RATIOS: &'static [$crate::Ratio] = &[$($($crate::Ratio {
+                counter: $crate::Counter {
+                    name: stringify!($ratio),
+                    unit: $ratio_unit,
+                    meaning: concat!($($ratio_meaning),+).trim_ascii(),
+                },
+                numerator: stringify!($above),
+                denominator: stringify!($below),
+            }),+)?];
+
+            fn append_to(&self, values: &mut Vec<u64>) {
+                values.extend([$(self.$field),+]);
+            }
+        }
+    };
+}
+
+/// Where a set of counters stands among the statistics: `component[.unit][.part].counter`.
+///
+/// Every unit adds to the total `component[.part].counter`.
+#[derive(Clone, Copy, Debug)]
+pub struct Group<'a> {
+    pub(crate) component: &'a str,
+    pub(crate) unit: &'a str,
+    pub(crate) part: &'a str,
+}
+
+impl<'a> Group<'a> {
+    /// A kind of component, such as `cpu` or `mem.l1d`.
+    pub fn new(component: &'a str) -> Group<'a> {
+        Group { component, unit: "", part: "" }
+    }
+
+    /// One instance, such as `core3`. With `core3.thread1`, `core3` gets a subtotal too.
+    pub fn unit(self, unit: &'a str) -> Group<'a> {
+        Group { unit, ..self }
+    }
+
+    /// A structure inside the component, such as `rob`.
+    pub fn part(self, part: &'a str) -> Group<'a> {
+        Group { part, ..self }
+    }
+}
+
+/// Collects counters from the models. A model must record the same sets in the same order every time.
+#[derive(Debug)]
+pub struct Recorder<'a> {
+    values: Vec<u64>,
+    layout: Option<&'a mut Layout>,
+}
+
+impl<'a> Recorder<'a> {
+    pub(crate) fn describing(layout: &'a mut Layout) -> Recorder<'a> {
+        Recorder { values: Vec::new(), layout: Some(layout) }
+    }
+
+    /// Records a struct of counters.
+    pub fn record<S: CounterSet>(&mut self, group: Group, set: &S) {
+        if let Some(layout) = &mut self.layout {
+            layout.declare(group, self.values.len(), S::COUNTERS, S::RATIOS);
+        }
+        set.append_to(&mut self.values);
+    }
+
+    /// Records a table of counters, one value for each declaration.
+    pub fn record_table(&mut self, group: Group, counters: &[Counter], values: &[u64]) {
+        assert_eq!(counters.len(), values.len());
+        if let Some(layout) = &mut self.layout {
+            layout.declare(group, self.values.len(), counters, &[]);
+        }
+        self.values.extend(values);
+    }
+}
+
+/// The value of every counter at one moment, or the difference of two moments.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Snapshot(pub(crate) Vec<u64>);
+
+impl Snapshot {
+    /// The counters that `record` reports now.
+    pub fn take(record: impl FnOnce(&mut Recorder)) -> Snapshot {
+        let mut recorder = Recorder { values: Vec::new(), layout: None };
+        record(&mut recorder);
+        Snapshot(recorder.values)
+    }
+
+    /// What was counted since `earlier`.
+    pub fn since(&self, earlier: &Snapshot) -> Snapshot {
+        assert_eq!(self.0.len(), earlier.0.len(), "the snapshots have different layouts");
+        Snapshot(self.0.iter().zip(&earlier.0).map(|(now, then)| now - then).collect())
+    }
+}

@@ -1,0 +1,193 @@
+//! Turns snapshots into named statistics: totals over units first, then ratios.
+
+use std::collections::BTreeMap;
+
+use crate::{Counter, Group, Ratio, Recorder, Snapshot};
+
+/// A statistic's value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Value {
+    /// A count.
+    Count(u64),
+    /// A ratio or a physical quantity. A ratio of nothing is zero.
+    Real(f64),
+}
+
+impl Value {
+    /// The value as a float.
+    pub fn as_f64(self) -> f64 {
+        match self {
+            Value::Count(count) => count as f64,
+            Value::Real(real) => real,
+        }
+    }
+}
+
+/// A statistic's name, unit and meaning.
+#[derive(Clone, Copy, Debug)]
+pub struct Definition<'a> {
+    /// Its dotted name.
+    pub name: &'a str,
+    /// Its unit.
+    pub unit: &'static str,
+    /// Its meaning.
+    pub meaning: &'static str,
+    /// Whether it covers one unit (`cpu.core3.cycles`) rather than all of them.
+    pub per_unit: bool,
+}
+
+#[derive(Clone, Debug)]
+enum Formula {
+    /// The sum of these places in a snapshot.
+    Sum(Vec<usize>),
+    /// The name of the numerator, and the names under which the denominator may stand.
+    Quotient(String, [String; 2]),
+}
+
+#[derive(Clone, Debug)]
+struct Statistic {
+    counter: Counter,
+    per_unit: bool,
+    formula: Formula,
+}
+
+/// The statistics that a machine's snapshots hold, in order of name.
+#[derive(Clone, Debug, Default)]
+pub struct Layout {
+    statistics: BTreeMap<String, Statistic>,
+}
+
+impl Layout {
+    /// The layout of the snapshots that `record` gives.
+    pub fn of(record: impl FnOnce(&mut Recorder)) -> Layout {
+        let mut layout = Layout::default();
+        record(&mut Recorder::describing(&mut layout));
+        layout
+    }
+
+    /// Every statistic's definition.
+    pub fn definitions(&self) -> impl Iterator<Item = Definition<'_>> {
+        self.statistics.iter().map(|(name, statistic)| Definition {
+            name,
+            unit: statistic.counter.unit,
+            meaning: statistic.counter.meaning,
+            per_unit: statistic.per_unit,
+        })
+    }
+
+    /// Every statistic's value, in the order of [`Layout::definitions`].
+    pub fn values<'a>(&'a self, snapshot: &'a Snapshot) -> impl Iterator<Item = Value> + 'a {
+        self.statistics.values().map(|statistic| self.evaluate(statistic, snapshot))
+    }
+
+    /// One statistic's value.
+    pub fn value(&self, name: &str, snapshot: &Snapshot) -> Option<Value> {
+        self.statistics.get(name).map(|statistic| self.evaluate(statistic, snapshot))
+    }
+
+    fn evaluate(&self, statistic: &Statistic, snapshot: &Snapshot) -> Value {
+        match &statistic.formula {
+            Formula::Sum(places) => {
+                Value::Count(places.iter().fold(0, |sum: u64, &place| sum.saturating_add(snapshot.0[place])))
+            }
+            Formula::Quotient(numerator, denominators) => {
+                let value = |name: &String| self.value(name, snapshot).map(Value::as_f64);
+                let above = value(numerator).expect("a ratio's numerator is declared");
+                let below = denominators.iter().find_map(value).expect("a ratio's denominator is declared");
+                Value::Real(if below == 0.0 { 0.0 } else { above / below })
+            }
+        }
+    }
+
+    pub(crate) fn declare(
+        &mut self,
+        group: Group,
+        first_place: usize,
+        counters: &[Counter],
+        ratios: &[Ratio],
+    ) {
+        let subtotals = group.unit.match_indices('.').map(|(end, _)| &group.unit[..end]);
+        let own = (!group.unit.is_empty()).then_some(group.unit);
+        for unit in std::iter::once("").chain(subtotals).chain(own) {
+            let per_unit = !unit.is_empty();
+            let name = |part, last| dotted([group.component, unit, part, last]);
+            for (place, &counter) in (first_place..).zip(counters) {
+                let empty = Statistic { counter, per_unit, formula: Formula::Sum(Vec::new()) };
+                match &mut self.statistics.entry(name(group.part, counter.name)).or_insert(empty).formula {
+                    Formula::Sum(places) => places.push(place),
+                    Formula::Quotient(..) => panic!("{} is both a counter and a ratio", counter.name),
+                }
+            }
+            for ratio in ratios {
+                let denominators = [name(group.part, ratio.denominator), name("", ratio.denominator)];
+                let formula = Formula::Quotient(name(group.part, ratio.numerator), denominators);
+                let statistic = Statistic { counter: ratio.counter, per_unit, formula };
+                self.statistics.insert(name(group.part, ratio.counter.name), statistic);
+            }
+        }
+    }
+}
+
+fn dotted(parts: [&str; 4]) -> String {
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(".")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    crate::counters! {
+        struct Core {
+            /// Cycles.
+            cycles: "cycles",
+        }
+    }
+
+    crate::counters! {
+        struct Queue {
+            /// Entries in use,
+            /// summed over cycles.
+            occupancy: "entry-cycles",
+        }
+        ratios {
+            /// Mean entries in use.
+            mean: "entries" = occupancy / cycles,
+        }
+    }
+
+    fn record(recorder: &mut Recorder, scale: u64) {
+        for (unit, cycles, occupancy) in
+            [("core0.thread0", 10, 50), ("core0.thread1", 10, 10), ("core1", 20, 20)]
+        {
+            let group = Group::new("cpu").unit(unit);
+            recorder.record(group, &Core { cycles: cycles * scale });
+            recorder.record(group.part("rob"), &Queue { occupancy: occupancy * scale });
+        }
+    }
+
+    #[test]
+    fn units_are_summed_before_ratios_are_taken() {
+        let layout = Layout::of(|recorder| record(recorder, 0));
+        let snapshot = Snapshot::take(|recorder| record(recorder, 1));
+        assert_eq!(layout.value("cpu.cycles", &snapshot), Some(Value::Count(40)));
+        assert_eq!(layout.value("cpu.rob.mean", &snapshot), Some(Value::Real(2.0)));
+        assert_eq!(layout.value("cpu.core0.rob.mean", &snapshot), Some(Value::Real(3.0)));
+        assert_eq!(layout.value("cpu.core0.thread1.rob.occupancy", &snapshot), Some(Value::Count(10)));
+    }
+
+    #[test]
+    fn an_interval_is_the_difference_of_two_snapshots() {
+        let layout = Layout::of(|recorder| record(recorder, 0));
+        let [first, second] = [2, 5].map(|scale| Snapshot::take(|recorder| record(recorder, scale)));
+        assert_eq!(layout.value("cpu.core1.cycles", &second.since(&first)), Some(Value::Count(60)));
+        assert_eq!(layout.value("cpu.rob.mean", &first.since(&first)), Some(Value::Real(0.0)));
+    }
+
+    #[test]
+    fn a_doc_comment_is_the_meaning() {
+        let layout = Layout::of(|recorder| record(recorder, 0));
+        let definition =
+            layout.definitions().find(|definition| definition.name == "cpu.rob.occupancy").unwrap();
+        assert_eq!((definition.meaning, definition.per_unit), ("Entries in use, summed over cycles.", false));
+    }
+}

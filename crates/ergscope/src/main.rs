@@ -1,0 +1,3 @@
+//! A cycle-level simulator of CPU + GPU computers.
+
+fn main() {}

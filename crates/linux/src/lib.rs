@@ -1,0 +1,1 @@
+//! Linux as a guest program sees it: processes, files and system calls.

@@ -1,0 +1,1 @@
+//! Machine files: their schema, presets and validation.

@@ -1,0 +1,1 @@
+//! Caches, coherence, prefetchers and TLBs.

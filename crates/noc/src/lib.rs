@@ -1,0 +1,1 @@
+//! An on-chip network: topologies, routing, links and routers.

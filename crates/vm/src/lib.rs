@@ -1,0 +1,1 @@
+//! Guest memory: frames, address spaces and the software TLB.
