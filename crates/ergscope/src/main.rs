@@ -1,3 +1,47 @@
-//! A cycle-level simulator of CPU + GPU computers.
+//! The `ergscope` command. Each subcommand is one file under `commands/`.
 
-fn main() {}
+mod commands;
+mod count;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// The exit status when the simulator itself cannot go on. Other values belong to the guest.
+const FAILED: u8 = 125;
+/// A shell reports a death by signal N as this plus N.
+const SIGNALLED: u8 = 128;
+
+/// A cycle-level simulator that runs unmodified Linux programs on a machine that you describe.
+#[derive(Parser)]
+#[command(version, after_help = "Start with: ergscope run -- sha256sum README.md")]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(usage) => {
+            let _ = usage.print();
+            return ExitCode::from(if usage.use_stderr() { FAILED } else { 0 });
+        }
+    };
+    match cli.command.run() {
+        Ok(status) => status,
+        Err(error) if is_closed_pipe(&error) => {
+            ExitCode::from(SIGNALLED + signal_hook::consts::SIGPIPE as u8)
+        }
+        Err(error) => {
+            let _ = writeln!(io::stderr(), "ergscope: {error:#}");
+            ExitCode::from(FAILED)
+        }
+    }
+}
+
+/// Whether the reader went away, as `head` does. That needs no message.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
