@@ -1,1 +1,18 @@
-//! The results folder: writing it and reading it.
+//! The results folder: writing it and reading it. This crate knows nothing of the simulator's insides.
+
+mod error;
+mod folder;
+mod intervals;
+mod run;
+mod stats;
+
+pub use error::Error;
+pub use folder::{Destination, Writer};
+pub use run::{Ending, Host, Mode, Program, Results, Run};
+pub use stats::{Stats, Value};
+
+const STATS_FILE: &str = "stats.json";
+const MACHINE_FILE: &str = "machine.toml";
+const INTERVALS_FILE: &str = "intervals.csv";
+/// Every file that a run may write. `--force` replaces these and no others.
+const RUN_FILES: &[&str] = &[STATS_FILE, MACHINE_FILE, INTERVALS_FILE];
