@@ -1,1 +1,28 @@
-//! Decodes and executes x86 code, and cracks it into micro-ops.
+//! Decodes and executes user-mode x86 code, and cracks it into micro-ops.
+//!
+//! Code is decoded once, into the [`Block`]s of a [`CodeCache`]. Each instruction becomes an op with a
+//! handler from `integer`, `simd` or `x87`, which define what instructions do. [`run`] executes any number
+//! of instructions; [`run_block`] executes one block and tells a timing model what happened.
+
+mod code;
+mod cpu;
+mod cpuid;
+mod disassemble;
+mod flags;
+mod integer;
+mod op;
+mod registers;
+mod run;
+mod simd;
+mod trace;
+mod trap;
+pub mod uop;
+mod x87;
+
+pub use code::{Block, BlockId, CodeCache, is_implemented};
+pub use cpuid::{Cache, CacheKind, Cpuid, Description, Vendor};
+pub use disassemble::{Line, Syntax, disassemble};
+pub use registers::{Bitness, Gprs, Registers, gpr};
+pub use run::{Outcome, run, run_block};
+pub use trace::{Access, Trace};
+pub use trap::Trap;

@@ -1,0 +1,38 @@
+//! The general-purpose instructions, in every size and operand form.
+
+mod arithmetic;
+mod bits;
+mod control;
+mod moves;
+mod multiply;
+mod shifts;
+mod stack;
+mod strings;
+mod system;
+
+use iced_x86::Instruction;
+
+use crate::cpu::{Cpu, Step};
+use crate::op::Op;
+
+pub(crate) use arithmetic::subtract;
+pub(crate) use system::undefined;
+
+pub(crate) fn translate(instruction: &Instruction) -> Option<Op> {
+    let families = [
+        moves::translate,
+        arithmetic::translate,
+        control::translate,
+        stack::translate,
+        shifts::translate,
+        multiply::translate,
+        bits::translate,
+        strings::translate,
+        system::translate,
+    ];
+    families.iter().find_map(|translate| translate(instruction))
+}
+
+fn nothing(_: &mut Cpu, _: &Op) -> Step {
+    Ok(())
+}

@@ -1,0 +1,4 @@
+//! Cracks instructions into micro-ops.
+
+/// The micro-ops of a block.
+pub struct Cracked;
