@@ -9,6 +9,7 @@ mod cpu;
 mod cpuid;
 mod disassemble;
 mod flags;
+mod float;
 mod integer;
 mod op;
 mod registers;
