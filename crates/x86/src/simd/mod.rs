@@ -18,6 +18,8 @@ mod moves;
 mod operands;
 mod sha;
 mod shuffle;
+#[cfg(test)]
+mod tests;
 mod text;
 
 use iced_x86::{Instruction, Mnemonic};
