@@ -27,7 +27,7 @@ use crate::registers::signed;
 use crate::trap::Trap;
 use context::{Context, Format};
 use extended::Operand;
-use state::C1;
+use state::{C1, STACK_FAULT};
 
 // An instruction's options, in `Op::extra`.
 const POP: u32 = 1 << 0;
@@ -39,6 +39,8 @@ const INTEGER: u32 = 1 << 3;
 /// A comparison that accepts quiet NaNs.
 const QUIET: u32 = 1 << 4;
 const TRUNCATE: u32 = 1 << 5;
+/// Only a stack fault changes C1.
+const KEEPS_C1: u32 = 1 << 6;
 
 /// Reports an unmasked exception that an earlier x87 instruction left pending.
 #[inline]
@@ -55,7 +57,8 @@ fn begin(cpu: &mut Cpu) -> Step<Context> {
 /// Updates the status word, and says whether the instruction goes on to deliver its result.
 #[inline]
 fn finish(state: &mut State, op: &Op, context: &Context) -> bool {
-    state.status = state.status & !C1 | context.status();
+    let cleared = if op.extra & KEEPS_C1 != 0 && context.raised & STACK_FAULT == 0 { 0 } else { C1 };
+    state.status = state.status & !cleared | context.status();
     state.last_instruction = op.ip();
     !context.is_abandoned()
 }

@@ -8,7 +8,7 @@ use super::transcendental::{Circular, arctangent, exp2_minus_one, logarithm, log
 use super::transfer::{self, load_constant, move_if};
 use super::wide::Wide;
 use super::xsave::{self, WIDE_POINTERS};
-use super::{INTEGER, POP, POP_TWICE, QUIET, REVERSED, TRUNCATE, control, convert, wait};
+use super::{INTEGER, KEEPS_C1, POP, POP_TWICE, QUIET, REVERSED, TRUNCATE, control, convert, wait};
 use crate::op::{Handler, Op};
 
 pub(crate) fn translate(instruction: &Instruction) -> Option<Op> {
@@ -31,7 +31,8 @@ fn handler(instruction: &Instruction) -> Option<Handler> {
         Fldl2t => |cpu, op| load_constant(cpu, op, Wide::LOG2_10),
         Fldlg2 => |cpu, op| load_constant(cpu, op, Wide::LOG10_2),
         Fldln2 => |cpu, op| load_constant(cpu, op, Wide::LN_2),
-        Fst | Fstp | Fstpnce if register => transfer::store_register,
+        Fst | Fstp if register => transfer::store_register,
+        Fstpnce => transfer::store_register_unchecked,
         Fstp if ten_bytes => |cpu, op| transfer::store_ten_bytes(cpu, op, false),
         Fst | Fstp => transfer::store_float,
         Fist | Fistp | Fisttp => transfer::store_integer,
@@ -99,7 +100,7 @@ fn handler(instruction: &Instruction) -> Option<Handler> {
 fn options(mnemonic: Mnemonic) -> u32 {
     use Mnemonic::*;
     match mnemonic {
-        Faddp | Fsubp | Fmulp | Fdivp | Fcomp | Fcomip | Fyl2x | Fyl2xp1 | Fpatan => POP,
+        Faddp | Fsubp | Fmulp | Fdivp | Fcomp | Fyl2x | Fyl2xp1 | Fpatan => POP,
         Fstp | Fstpnce | Fistp | Fbstp | Ffreep => POP,
         Fisttp => POP | TRUNCATE,
         Fsubr | Fdivr => REVERSED,
@@ -108,8 +109,12 @@ fn options(mnemonic: Mnemonic) -> u32 {
         Fisubr | Fidivr => INTEGER | REVERSED,
         Ficomp => INTEGER | POP,
         Fcompp => POP | POP_TWICE,
-        Fucom | Fucomi => QUIET,
-        Fucomp | Fucomip => QUIET | POP,
+        Fucom => QUIET,
+        Fucomp => QUIET | POP,
+        Fcmovb | Fcmove | Fcmovbe | Fcmovu | Fcmovnb | Fcmovne | Fcmovnbe | Fcmovnu | Fcomi => KEEPS_C1,
+        Fcomip => KEEPS_C1 | POP,
+        Fucomi => KEEPS_C1 | QUIET,
+        Fucomip => KEEPS_C1 | QUIET | POP,
         Fucompp => QUIET | POP | POP_TWICE,
         Fxsave64 | Fxrstor64 | Xsave64 | Xsaveopt64 | Xsavec64 | Xrstor64 => WIDE_POINTERS,
         _ => 0,

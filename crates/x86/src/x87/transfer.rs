@@ -1,5 +1,6 @@
 //! Handlers that move values: loads, stores, exchanges and changes to the stack.
 
+use ergscope_vm::Access;
 use iced_x86::ConditionCode;
 
 use super::context::{Context, Rounding};
@@ -71,19 +72,27 @@ fn stored(state: &mut State, op: &Op, context: &Context) -> Step {
     Ok(())
 }
 
+/// Writes to memory, unless an unmasked exception stops it. A page fault comes first even then.
+#[inline]
+fn store(cpu: &mut Cpu, op: &Op, context: &Context, write: impl FnOnce(&mut Cpu) -> Step) -> Step {
+    if context.trapped(INVALID | OVERFLOW | UNDERFLOW) {
+        let address = cpu.address(op);
+        cpu.space.probe(address, op.size(0).into(), Access::Write).map_err(|fault| cpu.refuse(fault))?;
+        finish(&mut cpu.regs.x87, op, context);
+        return Ok(());
+    }
+    write(cpu)?;
+    stored(&mut cpu.regs.x87, op, context)
+}
+
 pub(super) fn store_float(cpu: &mut Cpu, op: &Op) -> Step {
     let mut context = begin(cpu)?;
     let bits = convert::to_float(&mut context, cpu.regs.x87.get(0), float_format(op.size(0)));
     if context.trapped(OVERFLOW | UNDERFLOW) {
-        // Memory has no room for a wrapped exponent, so nothing is rounded, stored or popped.
+        // Memory has no room for a wrapped exponent, so nothing is rounded.
         context.raised &= !(INEXACT | C1);
-        finish(&mut cpu.regs.x87, op, &context);
-        return Ok(());
     }
-    if !context.is_abandoned() {
-        cpu.set(op, 0, bits)?;
-    }
-    stored(&mut cpu.regs.x87, op, &context)
+    store(cpu, op, &context, |cpu| cpu.set(op, 0, bits))
 }
 
 pub(super) fn store_integer(cpu: &mut Cpu, op: &Op) -> Step {
@@ -92,10 +101,7 @@ pub(super) fn store_integer(cpu: &mut Cpu, op: &Op) -> Step {
         context.rounding = Rounding::TowardZero;
     }
     let integer = convert::to_integer(&mut context, cpu.regs.x87.get(0), op.size(0));
-    if !context.is_abandoned() {
-        cpu.set(op, 0, integer)?;
-    }
-    stored(&mut cpu.regs.x87, op, &context)
+    store(cpu, op, &context, |cpu| cpu.set(op, 0, integer))
 }
 
 pub(super) fn store_ten_bytes(cpu: &mut Cpu, op: &Op, decimal: bool) -> Step {
@@ -103,10 +109,7 @@ pub(super) fn store_ten_bytes(cpu: &mut Cpu, op: &Op, decimal: bool) -> Step {
     let state = &cpu.regs.x87;
     let value =
         if decimal { convert::to_decimal(&mut context, state.get(0)) } else { take(state, &mut context, 0) };
-    if !context.is_abandoned() {
-        cpu.store(op, cpu.address(op), value.to_bytes())?;
-    }
-    stored(&mut cpu.regs.x87, op, &context)
+    store(cpu, op, &context, |cpu| cpu.store(op, cpu.address(op), value.to_bytes()))
 }
 
 pub(super) fn store_register(cpu: &mut Cpu, op: &Op) -> Step {
@@ -117,6 +120,15 @@ pub(super) fn store_register(cpu: &mut Cpu, op: &Op) -> Step {
         state.set(op.register(0), value);
     }
     stored(state, op, &context)
+}
+
+/// An undocumented `fstp` that only pops an empty register.
+pub(super) fn store_register_unchecked(cpu: &mut Cpu, op: &Op) -> Step {
+    if cpu.regs.x87.is_empty(0) {
+        let context = begin(cpu)?;
+        return stored(&mut cpu.regs.x87, op, &context);
+    }
+    store_register(cpu, op)
 }
 
 /// `fxch`.

@@ -29,6 +29,8 @@ pub(crate) fn is_comparable(code: Code) -> bool {
         Sgdt | Sidt | Sldt | Str | Smsw | Lar | Lsl | Verr | Verw => false,
         // They would change the segments of the test's own thread.
         Wrfsbase | Wrgsbase | Lfs | Lgs | Lss | Retf | Iret | Iretd | Iretq => false,
+        // With a register, this prefetch opcode is a no-op to Intel and undefined to AMD.
+        Reservednop => code.op_code().op_code() != 0x0d,
         // The result of a 16-bit byte swap is undefined.
         _ => !loads_segment && !is_far && code != Code::Bswap_r16,
     }
