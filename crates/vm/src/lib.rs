@@ -12,6 +12,7 @@
 mod error;
 mod frames;
 mod mapping;
+mod marks;
 mod memory;
 mod objects;
 mod page_table;

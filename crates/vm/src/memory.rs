@@ -1,10 +1,11 @@
 //! All frames and all address spaces.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::io;
 use std::ops::Range;
 
 use crate::frames::Frames;
+use crate::marks::Marks;
 use crate::objects::{ALL_INDICES, FileId, Objects};
 use crate::page_table::PageTable;
 use crate::paging::Pager;
@@ -31,7 +32,7 @@ pub(crate) struct AddressSpace {
     pub(crate) regions: Regions,
     pub(crate) pages: PageTable,
     /// Pages whose code has been decoded.
-    pub(crate) watched: BTreeSet<u64>,
+    pub(crate) watched: BTreeMap<u64, Marks>,
     /// Watched pages that have changed since.
     pub(crate) stale_code: Vec<u64>,
     pub(crate) stack_limit: u64,

@@ -11,6 +11,7 @@ use std::os::fd::BorrowedFd;
 use std::os::unix::fs::{FileExt, MetadataExt};
 
 use crate::frames::{Frame, Frames};
+use crate::marks::Marks;
 use crate::page_table::PageTable;
 use crate::{Cause, PAGE_SIZE};
 
@@ -36,7 +37,7 @@ pub(crate) struct Object {
     /// Pages that may have changed since they were written back. Only these have write TLB entries.
     pub(crate) dirty: BTreeSet<u64>,
     /// Pages in which some space may be watching code.
-    pub(crate) watched: BTreeSet<u64>,
+    pub(crate) watched: BTreeMap<u64, Marks>,
     regions: usize,
 }
 

@@ -21,7 +21,7 @@ pub(crate) struct Pager<'a> {
 impl AddressSpace {
     /// Reports the watched pages of a range as stale.
     pub(crate) fn retire_code(&mut self, pages: Range<u64>) {
-        while let Some(&page) = self.watched.range(pages.clone()).next() {
+        while let Some((&page, _)) = self.watched.range(pages.clone()).next() {
             self.watched.remove(&page);
             self.stale_code.push(page << PAGE_SHIFT);
         }
@@ -29,11 +29,11 @@ impl AddressSpace {
 }
 
 impl Pager<'_> {
-    /// Makes a page ready for an access, and enters it in the TLB.
-    pub(crate) fn translate(&mut self, id: SpaceId, page: u64, access: Access) -> Result<Frame, Cause> {
+    /// Makes a page ready for an access to some of its bytes, and enters it in the TLB.
+    pub(crate) fn translate(&mut self, id: SpaceId, page: u64, bytes: Range<usize>, access: Access) -> Result<Frame, Cause> {
         let Some(region) = self.state.spaces[id.index()].regions.at(page << PAGE_SHIFT) else {
             self.grow_stack(id, page << PAGE_SHIFT).ok_or(Cause::Unmapped)?;
-            return self.translate(id, page, access);
+            return self.translate(id, page, bytes, access);
         };
         if !region.protection.allows(access) {
             return Err(Cause::Protected);
@@ -43,17 +43,28 @@ impl Pager<'_> {
         let mut frame = self.make_resident(id, page, source)?;
         if access == Access::Write {
             match shared {
-                Some((object, index)) => {
-                    self.state.objects.get(object).dirty.insert(index);
-                    self.retire_shared_code(object, index);
-                }
+                Some((object, index)) => drop(self.state.objects.get(object).dirty.insert(index)),
                 None => frame = self.make_private(id, page, frame)?,
             }
-            self.state.spaces[id.index()].retire_code(page..page + 1);
-            self.tlbs[id.index()].write.fill(page, &self.state.frames, frame);
+            if !self.spares_code(id, page, shared, bytes) {
+                if let Some((object, index)) = shared {
+                    self.retire_shared_code(object, index);
+                }
+                self.state.spaces[id.index()].retire_code(page..page + 1);
+                self.tlbs[id.index()].write.fill(page, &self.state.frames, frame);
+            }
         }
         self.tlbs[id.index()].read.fill(page, &self.state.frames, frame);
         Ok(frame)
+    }
+
+    /// Whether a page holds watched code, none of which a store to `bytes` changes.
+    fn spares_code(&mut self, id: SpaceId, page: u64, shared: Option<(ObjectId, u64)>, bytes: Range<usize>) -> bool {
+        let marks = match shared {
+            Some((object, index)) => self.state.objects.get(object).watched.get(&index),
+            None => self.state.spaces[id.index()].watched.get(&page),
+        };
+        marks.is_some_and(|marks| marks.all_clear(bytes))
     }
 
     fn grow_stack(&mut self, id: SpaceId, address: u64) -> Option<()> {
@@ -107,17 +118,17 @@ impl Pager<'_> {
         Ok(copy)
     }
 
-    /// Sends the next store to a page, through any mapping, down the slow path.
-    pub(crate) fn watch(&mut self, id: SpaceId, page: u64) {
+    /// Sends stores to a page, through any mapping, down the slow path.
+    pub(crate) fn watch(&mut self, id: SpaceId, page: u64, bytes: Range<usize>) {
         let space = &mut self.state.spaces[id.index()];
-        if !space.watched.insert(page) {
-            return;
-        }
+        space.watched.entry(page).or_default().mark(bytes.clone());
         self.tlbs[id.index()].write.revoke(page..page + 1);
         if let Some(region @ &Region { object: Some(object), .. }) = space.regions.at(page << PAGE_SHIFT) {
             let index = region.index_of(page);
-            self.state.objects.get(object).watched.insert(index);
-            if self.state.objects.get(object).dirty.contains(&index) {
+            let cache = self.state.objects.get(object);
+            let may_be_writable = cache.dirty.contains(&index) && !cache.watched.contains_key(&index);
+            cache.watched.entry(index).or_default().mark(bytes);
+            if may_be_writable {
                 self.revoke_writes(object, index..index + 1);
             }
         }
@@ -140,7 +151,7 @@ impl Pager<'_> {
     }
 
     fn retire_shared_code(&mut self, object: ObjectId, index: u64) {
-        if self.state.objects.get(object).watched.remove(&index) {
+        if self.state.objects.get(object).watched.remove(&index).is_some() {
             for (id, pages) in self.mappings(object, index..index + 1) {
                 self.state.spaces[id.index()].retire_code(pages);
             }

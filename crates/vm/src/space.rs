@@ -97,7 +97,7 @@ impl Space<'_> {
             self.probe(address, bytes.len(), Access::Write)?;
         }
         for piece in pieces(address, bytes.len()) {
-            let frame = self.frame(piece.address, Access::Write)?;
+            let frame = self.frame(&piece, Access::Write)?;
             self.pager.state.frames.bytes_mut(frame)[piece.in_frame].copy_from_slice(&bytes[piece.in_buffer]);
         }
         Ok(())
@@ -105,19 +105,19 @@ impl Space<'_> {
 
     /// Takes the faults of an access without moving any data, so that the access itself cannot fail.
     pub fn probe(&mut self, address: u64, length: usize, access: Access) -> Result<(), Fault> {
-        pieces(address, length).try_for_each(|piece| self.frame(piece.address, access).map(drop))
+        pieces(address, length).try_for_each(|piece| self.frame(&piece, access).map(drop))
     }
 
     fn copy_out(&mut self, address: u64, buffer: &mut [u8], access: Access) -> Result<(), Fault> {
         for piece in pieces(address, buffer.len()) {
-            let frame = self.frame(piece.address, access)?;
+            let frame = self.frame(&piece, access)?;
             buffer[piece.in_buffer].copy_from_slice(&self.pager.state.frames.bytes(frame)[piece.in_frame]);
         }
         Ok(())
     }
 
-    fn frame(&mut self, address: u64, access: Access) -> Result<Frame, Fault> {
-        let page = address >> PAGE_SHIFT;
+    fn frame(&mut self, piece: &Piece, access: Access) -> Result<Frame, Fault> {
+        let (address, page) = (piece.address, piece.address >> PAGE_SHIFT);
         let cached = match access {
             Access::Read => self.tlb.read.frame(page, &self.pager.state.frames),
             Access::Write => self.tlb.write.frame(page, &self.pager.state.frames),
@@ -126,15 +126,17 @@ impl Space<'_> {
         match cached {
             Some(frame) => Ok(frame),
             None => {
-                self.pager.translate(self.id, page, access).map_err(|cause| Fault { address, access, cause })
+                self.pager.translate(self.id, page, piece.in_frame.clone(), access).map_err(|cause| Fault { address, access, cause })
             }
         }
     }
 
-    /// Asks to be told once, by [`pop_stale_code`](Self::pop_stale_code), when the page at this address is
-    /// written through any mapping, unmapped or given another protection. Call it after fetching.
-    pub fn watch_code(&mut self, address: u64) {
-        self.pager.watch(self.id, address >> PAGE_SHIFT);
+    /// Asks to be told once, by [`pop_stale_code`](Self::pop_stale_code), when one of these bytes is written
+    /// through any mapping, or its page is unmapped or given another protection. Call it after fetching.
+    pub fn watch_code(&mut self, bytes: Range<u64>) {
+        for piece in pieces(bytes.start, (bytes.end - bytes.start) as usize) {
+            self.pager.watch(self.id, piece.address >> PAGE_SHIFT, piece.in_frame);
+        }
     }
 
     /// Whether a watched page has changed.

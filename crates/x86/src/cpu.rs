@@ -27,6 +27,8 @@ pub(crate) struct Cpu<'run, 'memory> {
     pub(crate) space: &'run mut Space<'memory>,
     pub(crate) cpuid: &'run Cpuid,
     pub(crate) bitness: Bitness,
+    /// Addresses wrap at the word size.
+    pub(crate) address_mask: u64,
     /// Where accesses go, when tracing.
     pub(crate) accesses: Option<&'run mut Vec<Access>>,
     pub(crate) cause: Option<Cause>,
@@ -43,7 +45,7 @@ impl<'run, 'memory> Cpu<'run, 'memory> {
     ) -> Self {
         regs.gpr.set_slot(Slot::FsBase, regs.fs_base);
         regs.gpr.set_slot(Slot::GsBase, regs.gs_base);
-        Self { regs, space, cpuid, bitness, accesses, cause: None }
+        Self { regs, space, cpuid, bitness, address_mask: mask(bitness.bytes()), accesses, cause: None }
     }
 
     /// Ends the run with a trap: `return cpu.raise(Trap::Divide)`.
@@ -88,7 +90,7 @@ impl<'run, 'memory> Cpu<'run, 'memory> {
 
     #[inline(always)]
     pub(crate) fn in_segment(&self, op: &Op, offset: u64) -> u64 {
-        offset.wrapping_add(self.regs.gpr.slot(op.address.segment)) & mask(self.bitness.bytes())
+        offset.wrapping_add(self.regs.gpr.slot(op.address.segment)) & self.address_mask
     }
 
     /// The address of the memory operand, which must be a multiple of `alignment`, a power of two.

@@ -1,8 +1,9 @@
 //! Decodes and executes user-mode x86 code, and cracks it into micro-ops.
 //!
 //! Code is decoded once, into the [`Block`]s of a [`CodeCache`]. Each instruction becomes an op with a
-//! handler from `integer`, `simd` or `x87`, which define what instructions do. [`run`] executes any number
-//! of instructions; [`run_block`] executes one block and tells a timing model what happened.
+//! handler from `integer`, `simd` or `x87`, which define what instructions do; `threaded` runs the common ones
+//! faster. [`run`] executes any number of instructions; [`run_block`] executes one block and tells a timing
+//! model what happened.
 
 mod code;
 mod cpu;
@@ -15,6 +16,7 @@ mod op;
 mod registers;
 mod run;
 mod simd;
+mod threaded;
 mod trace;
 mod trap;
 pub mod uop;

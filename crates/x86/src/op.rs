@@ -127,6 +127,8 @@ pub(crate) struct Op {
     pub(crate) length: u8,
     /// The instruction's index in its block.
     pub(crate) position: u8,
+    /// How many instructions follow it there.
+    pub(crate) following: u8,
 }
 
 impl Op {
@@ -141,6 +143,7 @@ impl Op {
             next: instruction.next_ip(),
             length: instruction.len() as u8,
             position: 0,
+            following: 0,
         };
         // Backwards, so that the first of two immediates stays.
         for index in (0..instruction.op_count().min(4)).rev() {

@@ -2,10 +2,12 @@
 
 use ergscope_vm::Space;
 
-use crate::code::{Block, CodeCache};
+use crate::code::{CodeCache, Entry};
 use crate::cpu::{Cause, Cpu};
 use crate::cpuid::Cpuid;
+use crate::op::Op;
 use crate::registers::Registers;
+use crate::threaded::{Exit, MAX_CHAIN, Runner, TRACE_ROOM};
 use crate::trace::Trace;
 use crate::trap::Trap;
 
@@ -19,22 +21,25 @@ pub struct Outcome {
 }
 
 /// Executes exactly `budget` instructions, or up to a trap.
-pub fn run(
-    regs: &mut Registers,
-    space: &mut Space,
-    code: &mut CodeCache,
-    cpuid: &Cpuid,
-    budget: u64,
-) -> Outcome {
-    let mut cpu = Cpu::new(regs, space, cpuid, code.bitness(), None);
+pub fn run(regs: &mut Registers, space: &mut Space, code: &mut CodeCache, cpuid: &Cpuid, budget: u64) -> Outcome {
     let mut instructions = 0;
+    let mut unlinked = None;
     while instructions < budget {
-        match code.find(cpu.regs.rip, cpu.space, cpuid.vendor()) {
-            Ok(id) => instructions += u64::from(execute(&mut cpu, code.block(id), budget - instructions)),
+        let generation = code.generation();
+        let entry = match code.find(regs.rip, space, cpuid.vendor()) {
+            Ok(entry) => entry,
             Err(trap) => return Outcome { instructions, trap: Some(trap) },
+        };
+        if let Some(exit) = unlinked.take().filter(|_| code.generation() == generation) {
+            code.link(exit, entry);
         }
-        if let Some(Cause::Trap(trap)) = cpu.cause.take() {
-            return Outcome { instructions, trap: Some(trap) };
+        let mut runner = code.runner(Cpu::new(regs, space, cpuid, code.bitness(), None));
+        let chain = (budget - instructions).min(MAX_CHAIN.into()) as u32;
+        instructions += u64::from(execute(&mut runner, code, entry, chain));
+        match (runner.cpu.cause, runner.exit) {
+            (Some(Cause::Trap(trap)), _) => return Outcome { instructions, trap: Some(trap) },
+            (_, Exit::Unlinked(exit)) => unlinked = Some(exit),
+            _ => {}
         }
     }
     Outcome { instructions, trap: None }
@@ -50,43 +55,66 @@ pub fn run_block(
     trace: &mut Trace,
 ) -> Outcome {
     trace.accesses.clear();
+    trace.accesses.reserve(TRACE_ROOM);
     (trace.executed, trace.next, trace.unfinished) = (0, regs.rip, false);
     if budget == 0 {
         return Outcome::default();
     }
-    trace.block = match code.find(regs.rip, space, cpuid.vendor()) {
-        Ok(id) => id,
+    let entry = match code.find(regs.rip, space, cpuid.vendor()) {
+        Ok(entry) => entry,
         Err(trap) => return Outcome { instructions: 0, trap: Some(trap) },
     };
-    let mut cpu = Cpu::new(regs, space, cpuid, code.bitness(), Some(&mut trace.accesses));
-    let finished = execute(&mut cpu, code.block(trace.block), budget);
-    let cause = cpu.cause;
-    trace.unfinished = matches!(cause, Some(Cause::Unfinished));
-    trace.executed = finished + u32::from(trace.unfinished);
-    trace.next = regs.rip;
-    let Some(Cause::Trap(trap)) = cause else {
-        return Outcome { instructions: finished.into(), trap: None };
-    };
-    trace.accesses.retain(|access| u32::from(access.instruction) < finished);
-    Outcome { instructions: finished.into(), trap: Some(trap) }
-}
-
-/// Executes a block one op at a time, and returns how many instructions finished.
-fn execute(cpu: &mut Cpu, block: &Block, budget: u64) -> u32 {
-    let mut finished = 0;
-    for op in block.ops.iter().take(budget.min(block.ops.len() as u64) as usize) {
-        cpu.regs.rip = op.next;
-        if (op.handler)(cpu, op).is_err() {
-            match cpu.cause {
-                Some(Cause::Trap(trap)) if !trap.is_fault() => return finished + 1,
-                _ => cpu.regs.rip = op.ip(),
-            }
-            break;
-        }
-        finished += 1;
-        if cpu.space.has_stale_code() {
-            break;
+    let mut runner = code.runner(Cpu::new(regs, space, cpuid, code.bitness(), Some(&mut trace.accesses)));
+    let budget = budget.min(code.block(entry.block).instructions.len() as u64);
+    let finished = execute(&mut runner, code, entry, budget as u32);
+    let (mut trap, mut unfinished) = (None, false);
+    match runner.cpu.cause {
+        None => {}
+        Some(Cause::Unfinished) => unfinished = true,
+        Some(Cause::Trap(cause)) => {
+            trap = Some(cause);
+            trace.accesses.retain(|access| u32::from(access.instruction) < finished);
         }
     }
+    trace.block = entry.block;
+    (trace.executed, trace.next, trace.unfinished) = (finished + u32::from(unfinished), regs.rip, unfinished);
+    Outcome { instructions: finished.into(), trap }
+}
+
+/// Executes a block and those chained to it, and returns how many instructions finished.
+#[inline(always)]
+fn execute(runner: &mut Runner, code: &CodeCache, entry: Entry, budget: u32) -> u32 {
+    runner.budget = budget;
+    runner.enter(entry.first_node, |runner| {
+        runner.budget -= step_through(&mut runner.cpu, &code.ops(entry.block)[..budget as usize]);
+    });
+    if let Exit::Stopped(index) = runner.exit {
+        let op = &runner.ops[index as usize];
+        runner.budget += u32::from(op.following) + u32::from(!settle(&mut runner.cpu, op));
+    }
+    budget - runner.budget
+}
+
+/// Executes the start of a block that is longer than the budget. Threaded code cannot: it skips the flags
+/// that later instructions overwrite.
+#[inline(never)]
+fn step_through(cpu: &mut Cpu, ops: &[Op]) -> u32 {
+    for op in ops {
+        cpu.regs.rip = op.next;
+        if (op.handler)(cpu, op).is_err() || cpu.space.has_stale_code() {
+            return u32::from(op.position) + u32::from(settle(cpu, op));
+        }
+    }
+    ops.len() as u32
+}
+
+/// Puts `rip` right after an op that stopped or made code stale, and says whether it finished.
+fn settle(cpu: &mut Cpu, op: &Op) -> bool {
+    let finished = match cpu.cause {
+        None => return true,
+        Some(Cause::Trap(trap)) => !trap.is_fault(),
+        Some(Cause::Unfinished) => false,
+    };
+    cpu.regs.rip = if finished { op.next } else { op.ip() };
     finished
 }

@@ -24,24 +24,25 @@ pub struct Block {
     pub instructions: Box<[Instruction]>,
     /// The micro-ops, once a timing model has asked for them.
     pub cracked: OnceCell<uop::Cracked>,
-    pub(crate) ops: Box<[Op]>,
+    pub(super) first_op: u32,
+    pub(super) first_node: u32,
 }
 
 impl Block {
     /// The most instructions in a block.
     pub const MAX_INSTRUCTIONS: usize = 32;
 
+    /// Adds the block's ops to `ops`.
     pub(super) fn decode(
         start: u64,
         space: &mut Space,
         bitness: Bitness,
-        vendor: Vendor,
-    ) -> Result<Self, Trap> {
+        vendor: Vendor, ops: &mut Vec<Op>) -> Result<Self, Trap> {
         let mut buffer = [0; Self::MAX_INSTRUCTIONS * MAX_INSTRUCTION_BYTES];
         let in_page = buffer.len().min((PAGE_SIZE - start % PAGE_SIZE) as usize);
         space.fetch(start, &mut buffer[..in_page]).map_err(Trap::of_fault)?;
         let options = if vendor == Vendor::Amd { DecoderOptions::AMD } else { DecoderOptions::NONE };
-        let decode = |bytes: &[u8]| Self::of_decoder(Decoder::with_ip(bitness as u32, bytes, start, options));
+        let mut decode = |bytes: &[u8]| Self::of_decoder(Decoder::with_ip(bitness as u32, bytes, start, options), ops);
         if let Some(block) = decode(&buffer[..in_page]) {
             return Ok(block);
         }
@@ -52,9 +53,9 @@ impl Block {
     }
 
     /// `None` if the bytes end within the first instruction.
-    fn of_decoder(mut decoder: Decoder) -> Option<Self> {
+    fn of_decoder(mut decoder: Decoder, ops: &mut Vec<Op>) -> Option<Self> {
         let mut instructions = Vec::with_capacity(Self::MAX_INSTRUCTIONS);
-        let mut ops = Vec::with_capacity(Self::MAX_INSTRUCTIONS);
+        let first_op = ops.len();
         while instructions.len() < Self::MAX_INSTRUCTIONS {
             let instruction = decoder.decode();
             if decoder.last_error() == DecoderError::NoMoreBytes {
@@ -63,18 +64,21 @@ impl Block {
             let op = translate(&instruction);
             let is_last = op.is_none() || ends_block(&instruction);
             let op = op.unwrap_or_else(|| Op::new(&instruction, integer::undefined));
-            ops.push(Op { position: ops.len() as u8, ..op });
+            ops.push(Op { position: instructions.len() as u8, ..op });
             instructions.push(instruction);
             if is_last {
                 break;
             }
         }
+        for op in &mut ops[first_op..] {
+ op.following = instructions.len() as u8 - 1 - op.position;
+}
         Some(Self {
             start: instructions.first()?.ip(),
             end: instructions.last()?.next_ip(),
             instructions: instructions.as_slice().into(),
             cracked: OnceCell::new(),
-            ops: ops.as_slice().into(),
+            first_op: first_op as u32, first_node: 0,
         })
     }
 }

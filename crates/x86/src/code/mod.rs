@@ -1,19 +1,23 @@
 //! Decoded code, kept in step with the memory that it came from.
 
 mod block;
+mod recent;
 
 use ergscope_vm::{PAGE_SIZE, Space};
 use rustc_hash::FxHashMap;
 
 pub use block::{Block, is_implemented};
+pub(crate) use recent::{Entry, Recent};
 
+use crate::cpu::Cpu;
 use crate::cpuid::Vendor;
+use crate::op::Op;
+use crate::threaded::{self, Exit, Node, Runner};
 use crate::registers::Bitness;
 use crate::trap::Trap;
 
 /// The cache starts afresh when it has decoded this many instructions, which take about 100 MB.
 const MAX_INSTRUCTIONS: usize = 1 << 19;
-const RECENT_ENTRIES: usize = 1 << 14;
 
 /// Names a block of one [`CodeCache`], for as long as its [`generation`](CodeCache::generation) lasts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -26,24 +30,6 @@ impl BlockId {
     }
 }
 
-#[derive(Clone, Copy)]
-struct Recent {
-    start: u64,
-    block: BlockId,
-}
-
-impl Recent {
-    /// An entry that no lookup at `index` matches.
-    fn empty(index: usize) -> Recent {
-        Recent { start: index as u64 ^ 1, block: BlockId(0) }
-    }
-
-    #[inline(always)]
-    fn index(address: u64) -> usize {
-        address as usize % RECENT_ENTRIES
-    }
-}
-
 /// The decoded code of one address space.
 pub struct CodeCache {
     bitness: Bitness,
@@ -51,23 +37,22 @@ pub struct CodeCache {
     blocks: Vec<Block>,
     by_start: FxHashMap<u64, BlockId>,
     by_page: FxHashMap<u64, Vec<BlockId>>,
-    /// A direct-mapped cache of `by_start`.
-    recent: Box<[Recent; RECENT_ENTRIES]>,
-    instructions: usize,
+    recent: Box<Recent>,
+    /// The ops and the threaded code of all blocks.
+    ops: Vec<Op>,
+    nodes: Vec<Node>,
     generation: u64,
 }
 
 impl CodeCache {
     /// An empty cache for code of one word size.
     pub fn new(bitness: Bitness) -> Self {
-        let recent: Box<[Recent]> = (0..RECENT_ENTRIES).map(Recent::empty).collect();
         Self {
             bitness,
             blocks: Vec::new(),
             by_start: FxHashMap::default(),
             by_page: FxHashMap::default(),
-            recent: recent.try_into().ok().expect("the length is right"),
-            instructions: 0,
+recent: Recent::new(), ops: Vec::new(), nodes: vec![Node::NOWHERE],
             generation: 0,
         }
     }
@@ -86,8 +71,7 @@ impl CodeCache {
     /// The block that starts at `address`, if it has been decoded.
     #[inline]
     pub fn peek(&self, address: u64) -> Option<BlockId> {
-        let recent = self.recent[Recent::index(address)];
-        if recent.start == address { Some(recent.block) } else { self.by_start.get(&address).copied() }
+self.recent.get(address).map(|entry| entry.block).or_else(|| self.by_start.get(&address).copied())
     }
 
     /// Grows when a run finds the cache full and empties it. Block ids then start again.
@@ -95,51 +79,71 @@ impl CodeCache {
         self.generation
     }
 
-    /// The block that starts at `address`, decoded now if need be.
     #[inline]
-    pub(crate) fn find(&mut self, address: u64, space: &mut Space, vendor: Vendor) -> Result<BlockId, Trap> {
-        if space.has_stale_code() {
-            self.drop_stale(space);
+    pub(crate) fn ops(&self, id: BlockId) -> &[Op] {
+        let block = self.block(id);
+        &self.ops[block.first_op as usize..][..block.instructions.len()]
+    }
+
+    #[inline(always)]
+    pub(crate) fn runner<'run, 'memory>(&'run self, cpu: Cpu<'run, 'memory>) -> Runner<'run, 'memory> {
+        Runner { cpu, nodes: &self.nodes, ops: &self.ops, recent: &self.recent, budget: 0, exit: Exit::Paused }
+    }
+
+    pub(crate) fn link(&mut self, exit: u32, target: Entry) {
+        self.nodes[exit as usize].link_to(target.first_node);
+    }
+
+    /// The block that starts at `start`, decoded now if need be.
+    #[inline(always)]
+    pub(crate) fn find(&mut self, start: u64, space: &mut Space, vendor: Vendor) -> Result<Entry, Trap> {
+        match self.recent.get(start) {
+            Some(entry) if !space.has_stale_code() => Ok(entry),
+            _ => self.find_slowly(start, space, vendor),
         }
-        let recent = self.recent[Recent::index(address)];
-        if recent.start == address { Ok(recent.block) } else { self.find_slowly(address, space, vendor) }
     }
 
     #[inline(never)]
-    fn find_slowly(&mut self, start: u64, space: &mut Space, vendor: Vendor) -> Result<BlockId, Trap> {
+    fn find_slowly(&mut self, start: u64, space: &mut Space, vendor: Vendor) -> Result<Entry, Trap> {
+        while let Some(address) = space.pop_stale_code() {
+            self.drop_page(address / PAGE_SIZE);
+        }
         let block = match self.by_start.get(&start) {
             Some(&block) => block,
-            None => self.insert(Block::decode(start, space, self.bitness, vendor)?, space),
+            None => self.decode(start, space, vendor)?,
         };
-        self.recent[Recent::index(start)] = Recent { start, block };
-        Ok(block)
+        let entry = Entry { start, block, first_node: self.block(block).first_node };
+        self.recent.insert(entry);
+        Ok(entry)
     }
 
-    fn insert(&mut self, block: Block, space: &mut Space) -> BlockId {
-        if self.instructions >= MAX_INSTRUCTIONS {
+    fn decode(&mut self, start: u64, space: &mut Space, vendor: Vendor) -> Result<BlockId, Trap> {
+        if self.ops.len() >= MAX_INSTRUCTIONS {
             *self = Self { generation: self.generation + 1, ..Self::new(self.bitness) };
         }
+        let mut block = Block::decode(start, space, self.bitness, vendor, &mut self.ops)?;
+        block.first_node = self.nodes.len() as u32;
+        let ops = &self.ops[block.first_op as usize..];
+        threaded::compile(&block.instructions, ops, block.first_op, self.bitness, &mut self.nodes);
+
         let id = BlockId(self.blocks.len() as u32);
+        space.watch_code(block.start..block.end);
         for page in block.start / PAGE_SIZE..block.end.div_ceil(PAGE_SIZE) {
-            let blocks = self.by_page.entry(page).or_default();
-            if blocks.is_empty() {
-                space.watch_code(page * PAGE_SIZE);
-            }
-            blocks.push(id);
+            self.by_page.entry(page).or_default().push(id);
         }
-        self.by_start.insert(block.start, id);
-        self.instructions += block.instructions.len();
+        self.by_start.insert(start, id);
         self.blocks.push(block);
-        id
+        Ok(id)
     }
 
-    #[cold]
-    fn drop_stale(&mut self, space: &mut Space) {
-        while let Some(address) = space.pop_stale_code() {
-            for id in self.by_page.remove(&(address / PAGE_SIZE)).unwrap_or_default() {
-                let start = self.block(id).start;
+    fn drop_page(&mut self, page: u64) {
+        for id in self.by_page.remove(&page).unwrap_or_default() {
+            let Block { start, first_node, .. } = *self.block(id);
+            // A block in two pages may have been dropped and replaced already.
+            if self.by_start.get(&start) == Some(&id) {
                 self.by_start.remove(&start);
-                self.recent[Recent::index(start)] = Recent::empty(Recent::index(start));
+                self.recent.remove(start);
+                self.nodes[first_node as usize] = Node::NOWHERE;
             }
         }
     }

@@ -13,17 +13,17 @@ use crate::registers::{mask, signed};
 pub(super) fn translate(instruction: &Instruction) -> Option<Op> {
     use Mnemonic::*;
     let handler: Handler = match instruction.mnemonic() {
-        Add => |cpu, op| update(cpu, op, |a, b, _, size| add(a, b, false, size)),
-        Adc => |cpu, op| update(cpu, op, add),
-        Sub => |cpu, op| update(cpu, op, |a, b, _, size| subtract(a, b, false, size)),
-        Sbb => |cpu, op| update(cpu, op, subtract),
+        Add => |cpu, op| update(cpu, op, |a, b, _, size| add(a, b, size)),
+        Adc => |cpu, op| update(cpu, op, add_with_carry),
+        Sub => |cpu, op| update(cpu, op, |a, b, _, size| subtract(a, b, size)),
+        Sbb => |cpu, op| update(cpu, op, subtract_with_borrow),
         And => |cpu, op| update(cpu, op, |a, b, _, size| logic(a & b, size)),
         Or => |cpu, op| update(cpu, op, |a, b, _, size| logic(a | b, size)),
         Xor => |cpu, op| update(cpu, op, |a, b, _, size| logic(a ^ b, size)),
-        Neg => |cpu, op| update(cpu, op, |a, _, _, size| subtract(0, a, false, size)),
-        Inc => |cpu, op| update(cpu, op, |a, _, carry, size| keep(carry, add(a, 1, false, size))),
-        Dec => |cpu, op| update(cpu, op, |a, _, carry, size| keep(carry, subtract(a, 1, false, size))),
-        Cmp => |cpu, op| compare(cpu, op, |a, b, _, size| subtract(a, b, false, size)),
+        Neg => |cpu, op| update(cpu, op, |a, _, _, size| subtract(0, a, size)),
+        Inc => |cpu, op| update(cpu, op, |a, _, carry, size| keep(carry, add(a, 1, size))),
+        Dec => |cpu, op| update(cpu, op, |a, _, carry, size| keep(carry, subtract(a, 1, size))),
+        Cmp => |cpu, op| compare(cpu, op, |a, b, _, size| subtract(a, b, size)),
         Test => |cpu, op| compare(cpu, op, |a, b, _, size| logic(a & b, size)),
         Not => not,
         Adcx => add_through_carry,
@@ -40,7 +40,29 @@ pub(super) fn translate(instruction: &Instruction) -> Option<Op> {
 type Operation = fn(u64, u64, bool, u8) -> (u64, Flags);
 
 #[inline(always)]
-pub(crate) fn add(a: u64, b: u64, carry: bool, size: u8) -> (u64, Flags) {
+pub(crate) fn add(a: u64, b: u64, size: u8) -> (u64, Flags) {
+    let sum = a.wrapping_add(b);
+    let carry = sum & mask(size) < a & mask(size);
+    let overflow = at_top(a, size).overflowing_add(at_top(b, size)).1;
+    (sum & mask(size), Flags::arithmetic(a, b, signed(sum, size), carry, overflow))
+}
+
+#[inline(always)]
+pub(crate) fn subtract(a: u64, b: u64, size: u8) -> (u64, Flags) {
+    let difference = a.wrapping_sub(b);
+    let borrow = a & mask(size) < b & mask(size);
+    let overflow = at_top(a, size).overflowing_sub(at_top(b, size)).1;
+    (difference & mask(size), Flags::arithmetic(a, b, signed(difference, size), borrow, overflow))
+}
+
+/// Moves an operand to the top of a word, where it overflows as it would in its own size.
+#[inline(always)]
+fn at_top(value: u64, size: u8) -> i64 {
+    (value << (64 - 8 * size)) as i64
+}
+
+#[inline(always)]
+pub(crate) fn add_with_carry(a: u64, b: u64, carry: bool, size: u8) -> (u64, Flags) {
     let sum = a.wrapping_add(b).wrapping_add(carry.into());
     let carries = (a & b) | ((a | b) & !sum);
     let overflows = (a ^ sum) & (b ^ sum);
@@ -49,7 +71,7 @@ pub(crate) fn add(a: u64, b: u64, carry: bool, size: u8) -> (u64, Flags) {
 }
 
 #[inline(always)]
-pub(crate) fn subtract(a: u64, b: u64, borrow: bool, size: u8) -> (u64, Flags) {
+pub(crate) fn subtract_with_borrow(a: u64, b: u64, borrow: bool, size: u8) -> (u64, Flags) {
     let difference = a.wrapping_sub(b).wrapping_sub(borrow.into());
     let borrows = (!a & b) | ((!a | b) & difference);
     let overflows = (a ^ b) & (a ^ difference);
@@ -62,11 +84,14 @@ fn top(value: u64, size: u8) -> bool {
     signed(value, size) < 0
 }
 
-fn logic(result: u64, size: u8) -> (u64, Flags) {
+#[inline(always)]
+pub(crate) fn logic(result: u64, size: u8) -> (u64, Flags) {
     (result, Flags::logic(signed(result, size)))
 }
 
-fn keep(carry: bool, (result, mut flags): (u64, Flags)) -> (u64, Flags) {
+/// The same outcome, with CF as it was.
+#[inline(always)]
+pub(crate) fn keep(carry: bool, (result, mut flags): (u64, Flags)) -> (u64, Flags) {
     flags.carry = carry;
     (result, flags)
 }
@@ -92,20 +117,20 @@ fn not(cpu: &mut Cpu, op: &Op) -> Step {
 }
 
 fn add_through_carry(cpu: &mut Cpu, op: &Op) -> Step {
-    let (sum, flags) = add(cpu.get(op, 0)?, cpu.get(op, 1)?, cpu.regs.flags.carry, op.size(0));
+    let (sum, flags) = add_with_carry(cpu.get(op, 0)?, cpu.get(op, 1)?, cpu.regs.flags.carry, op.size(0));
     cpu.regs.flags.carry = flags.carry;
     cpu.set(op, 0, sum)
 }
 
 fn add_through_overflow(cpu: &mut Cpu, op: &Op) -> Step {
-    let (sum, flags) = add(cpu.get(op, 0)?, cpu.get(op, 1)?, cpu.regs.flags.overflow, op.size(0));
+    let (sum, flags) = add_with_carry(cpu.get(op, 0)?, cpu.get(op, 1)?, cpu.regs.flags.overflow, op.size(0));
     cpu.regs.flags.overflow = flags.carry;
     cpu.set(op, 0, sum)
 }
 
 fn exchange_and_add(cpu: &mut Cpu, op: &Op) -> Step {
     let old = cpu.get(op, 0)?;
-    let (sum, flags) = add(old, cpu.get(op, 1)?, false, op.size(0));
+    let (sum, flags) = add(old, cpu.get(op, 1)?, op.size(0));
     if op.is_memory(0) {
         cpu.set(op, 0, sum)?;
         cpu.set(op, 1, old)?;
@@ -121,7 +146,7 @@ fn exchange_and_add(cpu: &mut Cpu, op: &Op) -> Step {
 fn compare_and_exchange(cpu: &mut Cpu, op: &Op) -> Step {
     let size = op.size(0);
     let old = cpu.get(op, 0)?;
-    let flags = subtract(cpu.regs.gpr[RAX], old, false, size).1;
+    let flags = subtract(cpu.regs.gpr[RAX], old, size).1;
     if flags.zero() {
         let new = cpu.get(op, 1)?;
         cpu.set(op, 0, new)?;

@@ -1,11 +1,11 @@
 //! The general-purpose instructions, in every size and operand form.
 
-mod arithmetic;
+pub(crate) mod arithmetic;
 mod bits;
 mod control;
 mod moves;
 mod multiply;
-mod shifts;
+pub(crate) mod shifts;
 mod stack;
 mod strings;
 mod system;
@@ -15,7 +15,6 @@ use iced_x86::Instruction;
 use crate::cpu::{Cpu, Step};
 use crate::op::Op;
 
-pub(crate) use arithmetic::subtract;
 pub(crate) use system::undefined;
 
 pub(crate) fn translate(instruction: &Instruction) -> Option<Op> {

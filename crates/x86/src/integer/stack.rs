@@ -40,7 +40,7 @@ fn frame_item_size(code: Code) -> u32 {
 
 /// Adds to a stack address, which wraps at the word size.
 fn moved(cpu: &Cpu, address: u64, distance: i64) -> u64 {
-    address.wrapping_add_signed(distance) & mask(cpu.bitness.bytes())
+    address.wrapping_add_signed(distance) & cpu.address_mask
 }
 
 pub(super) fn push(cpu: &mut Cpu, op: &Op, size: u8, value: u64) -> Step {

@@ -6,7 +6,7 @@
 use ergscope_vm::PAGE_SIZE;
 use iced_x86::{Instruction, Mnemonic};
 
-use super::subtract;
+use super::arithmetic::subtract;
 use crate::cpu::{Cpu, Step};
 use crate::flags::DF;
 use crate::op::{Handler, Op};
@@ -91,13 +91,13 @@ fn load_one(cpu: &mut Cpu, op: &Op) -> Step {
 fn compare_one(cpu: &mut Cpu, op: &Op) -> Step {
     let a = cpu.load_integer(op, source(cpu, op), op.extra as u8)?;
     let b = cpu.load_integer(op, destination(cpu, op), op.extra as u8)?;
-    cpu.regs.flags = subtract(a, b, false, op.extra as u8).1;
+    cpu.regs.flags = subtract(a, b, op.extra as u8).1;
     advance(cpu, op, &[RSI, RDI], 1)
 }
 
 fn scan_one(cpu: &mut Cpu, op: &Op) -> Step {
     let value = cpu.load_integer(op, destination(cpu, op), op.extra as u8)?;
-    cpu.regs.flags = subtract(cpu.regs.gpr[RAX], value, false, op.extra as u8).1;
+    cpu.regs.flags = subtract(cpu.regs.gpr[RAX], value, op.extra as u8).1;
     advance(cpu, op, &[RDI], 1)
 }
 
