@@ -30,7 +30,13 @@ impl AddressSpace {
 
 impl Pager<'_> {
     /// Makes a page ready for an access to some of its bytes, and enters it in the TLB.
-    pub(crate) fn translate(&mut self, id: SpaceId, page: u64, bytes: Range<usize>, access: Access) -> Result<Frame, Cause> {
+    pub(crate) fn translate(
+        &mut self,
+        id: SpaceId,
+        page: u64,
+        bytes: Range<usize>,
+        access: Access,
+    ) -> Result<Frame, Cause> {
         let Some(region) = self.state.spaces[id.index()].regions.at(page << PAGE_SHIFT) else {
             self.grow_stack(id, page << PAGE_SHIFT).ok_or(Cause::Unmapped)?;
             return self.translate(id, page, bytes, access);
@@ -59,7 +65,13 @@ impl Pager<'_> {
     }
 
     /// Whether a page holds watched code, none of which a store to `bytes` changes.
-    fn spares_code(&mut self, id: SpaceId, page: u64, shared: Option<(ObjectId, u64)>, bytes: Range<usize>) -> bool {
+    fn spares_code(
+        &mut self,
+        id: SpaceId,
+        page: u64,
+        shared: Option<(ObjectId, u64)>,
+        bytes: Range<usize>,
+    ) -> bool {
         let marks = match shared {
             Some((object, index)) => self.state.objects.get(object).watched.get(&index),
             None => self.state.spaces[id.index()].watched.get(&page),

@@ -125,9 +125,10 @@ impl Space<'_> {
         };
         match cached {
             Some(frame) => Ok(frame),
-            None => {
-                self.pager.translate(self.id, page, piece.in_frame.clone(), access).map_err(|cause| Fault { address, access, cause })
-            }
+            None => self
+                .pager
+                .translate(self.id, page, piece.in_frame.clone(), access)
+                .map_err(|cause| Fault { address, access, cause }),
         }
     }
 

@@ -16,6 +16,8 @@ mod op;
 mod registers;
 mod run;
 mod simd;
+#[cfg(test)]
+mod tests;
 mod threaded;
 mod trace;
 mod trap;

@@ -21,7 +21,13 @@ pub struct Outcome {
 }
 
 /// Executes exactly `budget` instructions, or up to a trap.
-pub fn run(regs: &mut Registers, space: &mut Space, code: &mut CodeCache, cpuid: &Cpuid, budget: u64) -> Outcome {
+pub fn run(
+    regs: &mut Registers,
+    space: &mut Space,
+    code: &mut CodeCache,
+    cpuid: &Cpuid,
+    budget: u64,
+) -> Outcome {
     let mut instructions = 0;
     let mut unlinked = None;
     while instructions < budget {

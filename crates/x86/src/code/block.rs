@@ -37,12 +37,15 @@ impl Block {
         start: u64,
         space: &mut Space,
         bitness: Bitness,
-        vendor: Vendor, ops: &mut Vec<Op>) -> Result<Self, Trap> {
+        vendor: Vendor,
+        ops: &mut Vec<Op>,
+    ) -> Result<Self, Trap> {
         let mut buffer = [0; Self::MAX_INSTRUCTIONS * MAX_INSTRUCTION_BYTES];
         let in_page = buffer.len().min((PAGE_SIZE - start % PAGE_SIZE) as usize);
         space.fetch(start, &mut buffer[..in_page]).map_err(Trap::of_fault)?;
         let options = if vendor == Vendor::Amd { DecoderOptions::AMD } else { DecoderOptions::NONE };
-        let mut decode = |bytes: &[u8]| Self::of_decoder(Decoder::with_ip(bitness as u32, bytes, start, options), ops);
+        let mut decode =
+            |bytes: &[u8]| Self::of_decoder(Decoder::with_ip(bitness as u32, bytes, start, options), ops);
         if let Some(block) = decode(&buffer[..in_page]) {
             return Ok(block);
         }
@@ -71,19 +74,20 @@ impl Block {
             }
         }
         for op in &mut ops[first_op..] {
- op.following = instructions.len() as u8 - 1 - op.position;
-}
+            op.following = instructions.len() as u8 - 1 - op.position;
+        }
         Some(Self {
             start: instructions.first()?.ip(),
             end: instructions.last()?.next_ip(),
             instructions: instructions.as_slice().into(),
             cracked: OnceCell::new(),
-            first_op: first_op as u32, first_node: 0,
+            first_op: first_op as u32,
+            first_node: 0,
         })
     }
 }
 
-fn translate(instruction: &Instruction) -> Option<Op> {
+pub(crate) fn translate(instruction: &Instruction) -> Option<Op> {
     integer::translate(instruction)
         .or_else(|| simd::translate(instruction))
         .or_else(|| x87::translate(instruction))

@@ -6,14 +6,16 @@ mod recent;
 use ergscope_vm::{PAGE_SIZE, Space};
 use rustc_hash::FxHashMap;
 
+#[cfg(test)]
+pub(crate) use block::translate;
 pub use block::{Block, is_implemented};
 pub(crate) use recent::{Entry, Recent};
 
 use crate::cpu::Cpu;
 use crate::cpuid::Vendor;
 use crate::op::Op;
-use crate::threaded::{self, Exit, Node, Runner};
 use crate::registers::Bitness;
+use crate::threaded::{self, Exit, Node, Runner};
 use crate::trap::Trap;
 
 /// The cache starts afresh when it has decoded this many instructions, which take about 100 MB.
@@ -52,7 +54,9 @@ impl CodeCache {
             blocks: Vec::new(),
             by_start: FxHashMap::default(),
             by_page: FxHashMap::default(),
-recent: Recent::new(), ops: Vec::new(), nodes: vec![Node::NOWHERE],
+            recent: Recent::new(),
+            ops: Vec::new(),
+            nodes: vec![Node::NOWHERE],
             generation: 0,
         }
     }
@@ -71,7 +75,7 @@ recent: Recent::new(), ops: Vec::new(), nodes: vec![Node::NOWHERE],
     /// The block that starts at `address`, if it has been decoded.
     #[inline]
     pub fn peek(&self, address: u64) -> Option<BlockId> {
-self.recent.get(address).map(|entry| entry.block).or_else(|| self.by_start.get(&address).copied())
+        self.recent.get(address).map(|entry| entry.block).or_else(|| self.by_start.get(&address).copied())
     }
 
     /// Grows when a run finds the cache full and empties it. Block ids then start again.
@@ -87,7 +91,14 @@ self.recent.get(address).map(|entry| entry.block).or_else(|| self.by_start.get(&
 
     #[inline(always)]
     pub(crate) fn runner<'run, 'memory>(&'run self, cpu: Cpu<'run, 'memory>) -> Runner<'run, 'memory> {
-        Runner { cpu, nodes: &self.nodes, ops: &self.ops, recent: &self.recent, budget: 0, exit: Exit::Paused }
+        Runner {
+            cpu,
+            nodes: &self.nodes,
+            ops: &self.ops,
+            recent: &self.recent,
+            budget: 0,
+            exit: Exit::Paused,
+        }
     }
 
     pub(crate) fn link(&mut self, exit: u32, target: Entry) {

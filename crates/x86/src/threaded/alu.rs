@@ -95,7 +95,9 @@ fn in_registers<O: Operation>(shape: Shape) -> Option<Handler> {
         Shape { form: REGISTERS, needs_flags: false, size, .. } => {
             instance!(size => SIZE in [4, 8], without_flags::<O, SIZE>)
         }
-        Shape { form: REGISTERS, size, .. } => instance!(size => SIZE in [4, 8], with_flags::<O, REGISTERS, SIZE>),
+        Shape { form: REGISTERS, size, .. } => {
+            instance!(size => SIZE in [4, 8], with_flags::<O, REGISTERS, SIZE>)
+        }
         _ => return None,
     })
 }

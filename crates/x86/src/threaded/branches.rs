@@ -61,7 +61,8 @@ fn call<const SIZE: u8>(runner: &mut Runner, nodes: &[Node]) {
 fn indirect<const SIZE: u8, const IN_MEMORY: bool, const CALLS: bool>(runner: &mut Runner, nodes: &[Node]) {
     let [node, after, ..] = nodes else { return };
     let address = runner.address::<true>(node);
-    let target = if IN_MEMORY { runner.read::<SIZE>(address) } else { Some(runner.get(node.base) & mask(SIZE)) };
+    let target =
+        if IN_MEMORY { runner.read::<SIZE>(address) } else { Some(runner.get(node.base) & mask(SIZE)) };
     let target = or_fall_back!(target.filter(|&target| is_canonical(target)), runner, nodes);
     let top = runner.get(Slot::Rsp).wrapping_sub(SIZE.into()) & mask(SIZE);
     if CALLS {
@@ -80,7 +81,8 @@ fn indirect<const SIZE: u8, const IN_MEMORY: bool, const CALLS: bool>(runner: &m
 fn ret<const SIZE: u8>(runner: &mut Runner, nodes: &[Node]) {
     let node = current!(nodes);
     let top = runner.get(Slot::Rsp) & mask(SIZE);
-    let target = or_fall_back!(runner.read::<SIZE>(top).filter(|&target| is_canonical(target)), runner, nodes);
+    let target =
+        or_fall_back!(runner.read::<SIZE>(top).filter(|&target| is_canonical(target)), runner, nodes);
     runner.set::<SIZE>(Slot::Rsp, top.wrapping_add(SIZE.into()));
     runner.record(node, top, SIZE, false);
     look_up(runner, target);

@@ -94,9 +94,12 @@ pub(super) fn select(candidate: &Candidate) -> Option<Node> {
         Mnemonic::Mov if op.is_memory(0) => select_store(candidate),
         Mnemonic::Mov | Mnemonic::Movzx => select_copy(candidate, false),
         Mnemonic::Movsx | Mnemonic::Movsxd => select_copy(candidate, true),
-        Mnemonic::Cdqe => {
-            Some(Node { run: sign_extend::<SUM, 4, 8>, register: Slot::Rax, base: Slot::Rax, ..candidate.node })
-        }
+        Mnemonic::Cdqe => Some(Node {
+            run: sign_extend::<SUM, 4, 8>,
+            register: Slot::Rax,
+            base: Slot::Rax,
+            ..candidate.node
+        }),
         Mnemonic::Lea if op.address.size >= op.size(0) && op.address.segment == Slot::Zero => {
             let node = candidate.with_address_terms();
             let place = if node.index == Slot::Zero { SUM } else { INDEXED_SUM };
@@ -148,7 +151,10 @@ fn select_stack(candidate: &Candidate) -> Option<Node> {
     let (register, base) = match candidate.instruction.mnemonic() {
         Mnemonic::Push => {
             let source = candidate.source(0).filter(|&source| source != Source::Memory)?;
-            return Some(Node { run: instance!(size => SIZE in [4, 8], push::<SIZE>), ..candidate.reading(source)? });
+            return Some(Node {
+                run: instance!(size => SIZE in [4, 8], push::<SIZE>),
+                ..candidate.reading(source)?
+            });
         }
         Mnemonic::Pop => (candidate.register(0)?, Slot::Rsp),
         _ => (Slot::Rbp, Slot::Rbp),

@@ -81,7 +81,13 @@ fn multiply(a: u64, b: u64, size: u8, flags: &mut Flags) -> u64 {
 }
 
 #[inline(always)]
-fn shift(shift: impl Fn(u64, u32, u8, &mut Flags) -> u64, a: u64, b: u64, size: u8, flags: &mut Flags) -> u64 {
+fn shift(
+    shift: impl Fn(u64, u32, u8, &mut Flags) -> u64,
+    a: u64,
+    b: u64,
+    size: u8,
+    flags: &mut Flags,
+) -> u64 {
     match b as u32 % if size == 8 { 64 } else { 32 } {
         0 => a,
         count => shift(a & mask(size), count, size, flags),

@@ -78,7 +78,8 @@ impl Candidate<'_> {
 
     fn touches_memory(&self) -> bool {
         let names_memory = self.op.operands.iter().any(|operand| operand.kind == Kind::Memory);
-        names_memory && self.instruction.mnemonic() != Mnemonic::Lea || self.instruction.is_stack_instruction()
+        names_memory && self.instruction.mnemonic() != Mnemonic::Lea
+            || self.instruction.is_stack_instruction()
     }
 
     fn overwrites_all_flags(&self) -> bool {
@@ -105,7 +106,10 @@ impl Candidate<'_> {
         let is_copy = self.instruction.mnemonic() == Mnemonic::Mov && self.op.size(0) >= later.op.size(0);
         let replaces_it = later.op.size(0) >= 4
             && !later.touches_memory()
-            && !matches!(later.instruction.mnemonic(), Mnemonic::Cmp | Mnemonic::Test | Mnemonic::Bt | Mnemonic::Mulx)
+            && !matches!(
+                later.instruction.mnemonic(),
+                Mnemonic::Cmp | Mnemonic::Test | Mnemonic::Bt | Mnemonic::Mulx
+            )
             && (node.register, node.first) == (destination, destination)
             && node.base != destination;
         (is_copy && replaces_it).then_some(source)
@@ -113,7 +117,13 @@ impl Candidate<'_> {
 }
 
 /// Adds the nodes of a block whose first op has the index `first_op`.
-pub(crate) fn compile(instructions: &[Instruction], ops: &[Op], first_op: u32, bitness: Bitness, nodes: &mut Vec<Node>) {
+pub(crate) fn compile(
+    instructions: &[Instruction],
+    ops: &[Op],
+    first_op: u32,
+    bitness: Bitness,
+    nodes: &mut Vec<Node>,
+) {
     let candidate = |position: usize| Candidate {
         instruction: &instructions[position],
         op: &ops[position],
@@ -142,7 +152,8 @@ pub(crate) fn compile(instructions: &[Instruction], ops: &[Op], first_op: u32, b
             node.first = source;
             positions.next();
         }
-        let specialised = specialised.or_else(|| moves::select(&current)).or_else(|| vectors::select(&current));
+        let specialised =
+            specialised.or_else(|| moves::select(&current)).or_else(|| vectors::select(&current));
         nodes.push(specialised.unwrap_or_else(|| Node { run: current.unspecialised(), ..current.node }));
         // Whatever may fault shows the flags to a signal handler.
         let may_fault = specialised.is_none() || current.touches_memory();

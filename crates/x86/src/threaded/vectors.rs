@@ -4,7 +4,7 @@ use iced_x86::{EncodingKind, Mnemonic};
 
 use super::select::{Candidate, Source};
 use super::{Handler, Node, Runner, current, next, or_fall_back};
-use crate::op::Kind;
+use crate::op::{Kind, Op};
 use crate::registers::Slot;
 
 /// The number of a vector register travels in a slot.
@@ -59,13 +59,14 @@ fn copy<const SIZE: usize, const WRITTEN: usize>(runner: &mut Runner, nodes: &[N
 
 pub(super) fn select(candidate: &Candidate) -> Option<Node> {
     use Mnemonic::*;
-    let op = candidate.op;
     let (is_aligned, is_scalar) = match candidate.instruction.mnemonic() {
         Movaps | Movapd | Movdqa | Vmovaps | Vmovapd | Vmovdqa => (true, false),
         Movups | Movupd | Movdqu | Vmovups | Vmovupd | Vmovdqu => (false, false),
         Movss | Movsd | Movd | Movq | Vmovss | Vmovsd | Vmovd | Vmovq => (false, true),
         _ => return None,
     };
+    // The instruction's own op has its operands rearranged.
+    let op = Op::new(candidate.instruction, candidate.op.handler);
     let is_vex = candidate.instruction.encoding() == EncodingKind::VEX;
     let vector = |operand| Slot::of_number(op.register(operand));
     let in_memory = |run: Handler, register, size: u8| {
