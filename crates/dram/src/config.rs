@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::standard::{Geometry, GeometrySettings, Standard, Supply, SupplySettings, Timing, TimingSettings};
 
-pub(crate) const MAX_BANKS_PER_CHANNEL: u64 = 128;
+pub(crate) const MAX_BANKS_PER_CHANNEL: u64 = 256;
 const MAX_QUEUE: u32 = 4096;
 
 /// The order in which a controller serves requests.
@@ -155,7 +155,9 @@ impl Config {
         t.check_limits()?;
         let closing = t.t_ras.max(t.cwl + t.t_burst + t.t_wr).max(t.t_rtp) + t.t_rp;
         let geometry = self.geometry();
-        let least = t.t_rfc + closing + geometry.banks_per_channel() * t.t_ppd.max(1) + geometry.ranks;
+        let activate_gap = t.t_rrd_l.max(t.t_rrd_s).max(t.t_faw.div_ceil(4)).max(t.t_32aw.div_ceil(32));
+        let opening = geometry.banks_per_rank() * activate_gap + t.t_faw.max(t.t_32aw) + t.t_rcd.max(t.t_rcd_wr);
+        let least = closing + geometry.banks_per_channel() * t.t_ppd.max(1) + t.t_rfc + opening;
         if self.refresh && t.t_refi < least {
             let cause =
                 format!("must be at least {least} with these timings, or refreshes leave no time for work");
@@ -194,7 +196,8 @@ fn check_geometry(geometry: &Geometry) -> Result<(), ConfigError> {
 /// An operation's energy is what it draws above standby, which must not be negative.
 fn check_supply(supply: &Supply) -> Result<(), ConfigError> {
     supply.check_limits()?;
-    let standby = supply.idd2n.max(supply.idd3n);
+    ConfigError::check_range("idd2n", supply.idd2n, 0.0..=supply.idd3n)?;
+    let standby = supply.idd3n;
     let working =
         [("idd0", supply.idd0), ("idd4r", supply.idd4r), ("idd4w", supply.idd4w), ("idd5", supply.idd5)];
     match working.into_iter().find(|&(_, current)| current < standby) {

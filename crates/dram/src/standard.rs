@@ -3,7 +3,7 @@
 //! DDR4, GDDR5 and HBM2 are the parts that DRAMsim3 ships. DDR3 (4 Gb, x8) and DDR5 (16 Gb, x8) have the
 //! commonly published timings of their speed bins, and estimated currents.
 
-use ergscope_engine::ConfigError;
+use ergscope_engine::{Clock, ConfigError, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -114,7 +114,7 @@ data_sheet! {
     TimingSettings,
     //                    DDR3   DDR4   DDR5  GDDR5   HBM2
     /// The period of the command clock, in nanoseconds.
-    t_ck_ns:    f64 = [  1.25,  0.63, 0.416, 0.667,   1.0], 0.01..=1000.0;
+    t_ck_ns:    f64 = [  1.25,  0.63, 0.416, 0.667,   1.0], 0.01..=100.0;
     /// The time for which a burst holds the data bus.
     t_burst:    u64 = [     4,     4,     8,     2,     2], 1..=LONGEST;
     /// Read to first data.
@@ -181,6 +181,13 @@ data_sheet! {
     idd4w: f64 = [ 125.0, 150.0, 240.0, 231.0, 500.0], 0.0..=1e4;
     /// The current during a refresh of all banks.
     idd5:  f64 = [ 235.0, 250.0, 280.0, 286.0, 250.0], 0.0..=1e4;
+}
+
+impl Timing {
+    /// The command clock.
+    pub fn clock(&self) -> Clock {
+        Clock::from_period(Time::from_nanos_f64(self.t_ck_ns))
+    }
 }
 
 impl Geometry {
