@@ -138,6 +138,8 @@ pub struct Config {
     pub buffer_flits: u32,
     /// Transfers that the bus topology carries at a time.
     pub bus_lanes: u32,
+    /// Endpoints, switches and links each get statistics of their own if there are at most this many of them.
+    pub itemize_up_to: u32,
     /// The router of an endpoint on a ring, mesh or torus, counted row by row from 0. Endpoints that are not
     /// named here are spread over the routers in order.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -168,6 +170,7 @@ impl Default for Config {
             virtual_channels: 4,
             buffer_flits: 8,
             bus_lanes: 1,
+            itemize_up_to: 256,
             placement: BTreeMap::new(),
             switches: Vec::new(),
             links: Vec::new(),
@@ -212,6 +215,12 @@ impl Config {
             }
             _ => Ok(()),
         }
+    }
+
+    /// The flits of a message.
+    #[inline]
+    pub(crate) fn flits(&self, bytes: u32) -> u32 {
+        bytes.div_ceil(self.flit_bytes).max(1)
     }
 
     /// A flit cannot cross a stage in no time.

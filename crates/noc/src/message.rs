@@ -13,6 +13,8 @@ pub enum Class {
     Reply,
 }
 
+pub(crate) const CLASSES: usize = 3;
+
 /// A message between two endpoints.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Message {
