@@ -36,7 +36,12 @@ impl AddressMap {
             Field::Column => geometry.row_bytes / run,
         };
         let fields = config.fields().iter().rev().map(|&field| (field, radix(field))).collect();
-        AddressMap { geometry, bursts_per_run: run / geometry.request_bytes(), fields, bank_hash: config.bank_hash }
+        AddressMap {
+            geometry,
+            bursts_per_run: run / geometry.request_bytes(),
+            fields,
+            bank_hash: config.bank_hash,
+        }
     }
 
     #[inline]
@@ -93,7 +98,8 @@ mod tests {
 
     #[test]
     fn every_burst_has_a_place_of_its_own_on_three_hashed_channels() {
-        let mut config = Config { bank_hash: true, interleave: Some(Bytes(256)), ..Config::of(Standard::Hbm2) };
+        let mut config =
+            Config { bank_hash: true, interleave: Some(Bytes(256)), ..Config::of(Standard::Hbm2) };
         (config.geometry.channels, config.geometry.rows) = (Some(3), Some(20));
         let (map, bursts) = (AddressMap::new(&config), config.geometry().capacity() / 64);
         let places: BTreeSet<_> = (0..bursts).map(|burst| map.locate(burst * 64)).collect();

@@ -138,7 +138,9 @@ impl Channel {
         self.next_admission = self.queues.next_admission();
         // A request that is neither first in its queue nor a row hit changes nothing for now.
         let queue = &self.queues.banks[bank];
-        if queue.len() == 1 || self.devices.banks[bank].open_row == queue.last().map(|entry| entry.burst.row()) {
+        if queue.len() == 1
+            || self.devices.banks[bank].open_row == queue.last().map(|entry| entry.burst.row())
+        {
             self.renew_offers(bank);
             self.plan();
         }
@@ -193,7 +195,11 @@ impl Channel {
                 self.refresher.finish();
             }
         }
-        if offer.urgent && self.devices.is_closed(rank) { self.renew_rank(rank) } else { self.renew_offers(bank) }
+        if offer.urgent && self.devices.is_closed(rank) {
+            self.renew_rank(rank)
+        } else {
+            self.renew_offers(bank)
+        }
         self.plan();
     }
 

@@ -156,7 +156,8 @@ impl Config {
         let closing = t.t_ras.max(t.cwl + t.t_burst + t.t_wr).max(t.t_rtp) + t.t_rp;
         let geometry = self.geometry();
         let activate_gap = t.t_rrd_l.max(t.t_rrd_s).max(t.t_faw.div_ceil(4)).max(t.t_32aw.div_ceil(32));
-        let opening = geometry.banks_per_rank() * activate_gap + t.t_faw.max(t.t_32aw) + t.t_rcd.max(t.t_rcd_wr);
+        let opening =
+            geometry.banks_per_rank() * activate_gap + t.t_faw.max(t.t_32aw) + t.t_rcd.max(t.t_rcd_wr);
         let least = closing + geometry.banks_per_channel() * t.t_ppd.max(1) + t.t_rfc + opening;
         if self.refresh && t.t_refi < least {
             let cause =

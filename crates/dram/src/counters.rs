@@ -73,15 +73,23 @@ impl Energy {
         let (geometry, t, s) = (config.geometry(), config.timing(), config.supply());
         // Volts times milliamperes times nanoseconds are picojoules.
         let scale = s.vdd * t.t_ck_ns * (geometry.bus_bits / geometry.device_bits) as f64;
-        let energy = |count: u64, cycles: u64, current: f64| (count as f64 * cycles as f64 * current * scale) as u64;
-        let activate_pj = energy(counters.activates, t.t_ras, s.idd0 - s.idd3n)
-            .saturating_add(energy(counters.activates, t.t_rp, s.idd0 - s.idd2n));
+        let energy =
+            |count: u64, cycles: u64, current: f64| (count as f64 * cycles as f64 * current * scale) as u64;
+        let activate_pj = energy(counters.activates, t.t_ras, s.idd0 - s.idd3n).saturating_add(energy(
+            counters.activates,
+            t.t_rp,
+            s.idd0 - s.idd2n,
+        ));
         let read_pj = energy(counters.reads, t.t_burst, s.idd4r - s.idd3n);
         let write_pj = energy(counters.writes, t.t_burst, s.idd4w - s.idd3n);
         let refresh_pj = energy(counters.refreshes, t.t_rfc, s.idd5 - s.idd3n);
-        let standby_pj = energy(counters.cycles, geometry.ranks, s.idd2n)
-            .saturating_add(energy(counters.active_cycles, 1, s.idd3n - s.idd2n));
-        let total_pj = [activate_pj, read_pj, write_pj, refresh_pj].into_iter().fold(standby_pj, u64::saturating_add);
+        let standby_pj = energy(counters.cycles, geometry.ranks, s.idd2n).saturating_add(energy(
+            counters.active_cycles,
+            1,
+            s.idd3n - s.idd2n,
+        ));
+        let total_pj =
+            [activate_pj, read_pj, write_pj, refresh_pj].into_iter().fold(standby_pj, u64::saturating_add);
         Energy { activate_pj, read_pj, write_pj, refresh_pj, standby_pj, total_pj }
     }
 }

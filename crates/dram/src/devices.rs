@@ -133,7 +133,8 @@ impl Devices {
 
     /// Cycles in which a rank had a bank open, summed over ranks.
     pub(crate) fn active_cycles(&self, now: u64) -> u64 {
-        let running = |rank: &Rank| if rank.open_banks > 0 { now.saturating_sub(rank.counted_until) } else { 0 };
+        let running =
+            |rank: &Rank| if rank.open_banks > 0 { now.saturating_sub(rank.counted_until) } else { 0 };
         self.ranks.iter().map(|rank| rank.active_cycles + running(rank)).sum()
     }
 }
@@ -141,6 +142,8 @@ impl Devices {
 impl Rank {
     /// When the next activate may come, if `cycles` cycles hold at most `count`.
     fn window_end(&self, count: usize, cycles: u64) -> u64 {
-        self.activates.checked_sub(count).map_or(0, |oldest| self.recent_activates[oldest % ACTIVATES_KEPT] + cycles)
+        self.activates
+            .checked_sub(count)
+            .map_or(0, |oldest| self.recent_activates[oldest % ACTIVATES_KEPT] + cycles)
     }
 }

@@ -69,7 +69,8 @@ impl Dram {
         let burst = Burst::new(place.bank, place.row, place.column);
         let arrived = self.clock.next_cycle(now.max(self.now));
         let channel = &mut self.channels[place.channel];
-        channel.push(Entry { burst, write: request.write, token: request.token, arrived }, &mut self.finished);
+        channel
+            .push(Entry { burst, write: request.write, token: request.token, arrived }, &mut self.finished);
         self.wakes[place.channel] = channel.next_event();
         self.next_wake = self.next_wake.min(self.clock.time(channel.next_event()));
     }

@@ -90,7 +90,11 @@ impl Player {
     pub fn statistics(&self) -> Vec<(String, Value)> {
         let layout = Layout::of(|recorder| self.dram.record(recorder, "", "", self.end));
         let snapshot = Snapshot::take(|recorder| self.dram.record(recorder, "", "", self.end));
-        layout.definitions().map(|definition| definition.name.to_owned()).zip(layout.values(&snapshot)).collect()
+        layout
+            .definitions()
+            .map(|definition| definition.name.to_owned())
+            .zip(layout.values(&snapshot))
+            .collect()
     }
 }
 
@@ -108,12 +112,14 @@ fn read_line(trace: &mut impl BufRead, text: &mut Vec<u8>) -> io::Result<bool> {
 fn parse(line: &[u8]) -> Result<Option<(Request, u64)>, String> {
     let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
     let line = line.split(|&byte| byte == b'#').next().unwrap_or_default();
-    let line = str::from_utf8(line).map_err(|_| "is not UTF-8 text: a trace must be plain and uncompressed")?;
+    let line =
+        str::from_utf8(line).map_err(|_| "is not UTF-8 text: a trace must be plain and uncompressed")?;
     let separates = |c: char| c.is_whitespace() || c == ',' || c == ';';
     let mut words = line.split(separates).filter(|word| !word.is_empty());
     let Some(address) = words.next() else { return Ok(None) };
     let digits = address.strip_prefix("0x").or(address.strip_prefix("0X")).unwrap_or(address);
-    let address = u64::from_str_radix(digits, 16).map_err(|_| expected("a hexadecimal address", Some(address)))?;
+    let address =
+        u64::from_str_radix(digits, 16).map_err(|_| expected("a hexadecimal address", Some(address)))?;
     let is_among = |word: &str, names: [&str; 4]| names.iter().any(|name| name.eq_ignore_ascii_case(word));
     let write = match words.next() {
         Some(word) if is_among(word, READS) => false,

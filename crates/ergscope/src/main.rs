@@ -1,5 +1,6 @@
 //! The `ergscope` command. Each subcommand is one file under `commands/`.
 
+mod choice;
 mod commands;
 mod count;
 

@@ -24,7 +24,8 @@ struct Dependencies<'a> {
 
 /// The links of a cycle in which each may wait for the next.
 pub(crate) fn find_cycle(graph: &Graph, routes: &Routes) -> Option<Vec<LinkId>> {
-    let mut dependencies = Dependencies { graph, usages: Vec::new(), by_link: vec![Vec::new(); graph.links.len()] };
+    let mut dependencies =
+        Dependencies { graph, usages: Vec::new(), by_link: vec![Vec::new(); graph.links.len()] };
     (0..graph.endpoints).for_each(|to| dependencies.follow_routes(routes, to));
     let waits: Vec<_> = dependencies.usages.iter().map(|usage| dependencies.waits_for(usage)).collect();
     Some(cycle_in(&waits)?.into_iter().map(|usage| dependencies.usages[usage].link).collect())
@@ -32,7 +33,8 @@ pub(crate) fn find_cycle(graph: &Graph, routes: &Routes) -> Option<Vec<LinkId>> 
 
 /// A cycle of links, by the nodes that it passes.
 pub(crate) fn describe(graph: &Graph, cycle: &[LinkId]) -> String {
-    let mut names: Vec<_> = cycle.iter().take(NAMES_SHOWN).map(|&link| graph.name(graph.links[link].from)).collect();
+    let mut names: Vec<_> =
+        cycle.iter().take(NAMES_SHOWN).map(|&link| graph.name(graph.links[link].from)).collect();
     if cycle.len() > NAMES_SHOWN {
         names.push("...");
     }
@@ -42,16 +44,19 @@ pub(crate) fn describe(graph: &Graph, cycle: &[LinkId]) -> String {
 
 impl Dependencies<'_> {
     fn usage(&mut self, link: LinkId, lanes: Lanes) -> usize {
-        self.by_link[link].iter().copied().find(|&usage| self.usages[usage].lanes == lanes).unwrap_or_else(|| {
-            self.by_link[link].push(self.usages.len());
-            self.usages.push(Usage { link, lanes, next: Vec::new(), followed_for: None });
-            self.usages.len() - 1
-        })
+        self.by_link[link].iter().copied().find(|&usage| self.usages[usage].lanes == lanes).unwrap_or_else(
+            || {
+                self.by_link[link].push(self.usages.len());
+                self.usages.push(Usage { link, lanes, next: Vec::new(), followed_for: None });
+                self.usages.len() - 1
+            },
+        )
     }
 
     fn follow_routes(&mut self, routes: &Routes, to: usize) {
         let links = &self.graph.links;
-        let first_steps = (0..self.graph.endpoints).map(|from| routes.step(from, to)).filter(|step| step.exists());
+        let first_steps =
+            (0..self.graph.endpoints).map(|from| routes.step(from, to)).filter(|step| step.exists());
         let mut pending: Vec<_> = first_steps.map(|step| self.usage(step.links()[0], step.lanes)).collect();
         while let Some(usage) = pending.pop() {
             let Usage { link, lanes, ref mut followed_for, .. } = self.usages[usage];
@@ -74,7 +79,10 @@ impl Dependencies<'_> {
     fn waits_for(&self, usage: &Usage) -> Vec<usize> {
         let mask = |usage: usize| self.usages[usage].lanes.mask(&self.graph.links[self.usages[usage].link]);
         let rivals = |&wanted: &usize| {
-            self.by_link[self.usages[wanted].link].iter().copied().filter(move |&other| mask(other) & mask(wanted) != 0)
+            self.by_link[self.usages[wanted].link]
+                .iter()
+                .copied()
+                .filter(move |&other| mask(other) & mask(wanted) != 0)
         };
         usage.next.iter().flat_map(rivals).collect()
     }
@@ -91,7 +99,9 @@ pub(crate) fn cycle_in(successors: &[Vec<usize>]) -> Option<Vec<usize>> {
             edges_tried[vertex] += 1;
             on_path[vertex] = next.is_some();
             match next {
-                Some(&next) if on_path[next] => return Some(path.into_iter().skip_while(|&early| early != next).collect()),
+                Some(&next) if on_path[next] => {
+                    return Some(path.into_iter().skip_while(|&early| early != next).collect());
+                }
                 Some(&next) => path.push(next),
                 None => path.truncate(path.len() - 1),
             }

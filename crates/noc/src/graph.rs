@@ -71,12 +71,12 @@ impl Graph {
     pub(crate) fn new(config: &Config, endpoints: &[String]) -> Result<Graph, ConfigError> {
         if !(1..=MAX_NODES).contains(&endpoints.len()) {
             let cause = format!("a network joins from 1 to {MAX_NODES} endpoints, not {}", endpoints.len());
-            return Err(ConfigError::new("topology", cause));
+            return Err(ConfigError::new("endpoints", cause));
         }
         let (nodes, links, by_name) = Default::default();
         let mut graph = Graph { endpoints: endpoints.len(), nodes, links, grid: None, by_name };
         for name in endpoints {
-            graph.add_node(name.clone(), None, "topology")?;
+            graph.add_node(name.clone(), None, "endpoints")?;
         }
         match config.topology {
             Topology::Crossbar => graph.add_hub(config, "crossbar", None)?,
@@ -172,7 +172,10 @@ impl Graph {
                     _ => continue,
                 };
                 let heading = Some(Heading { axis: axis as u8, forward: true });
-                self.add_both_ways(Link { heading, ..Link::plain(config, first + router, first + neighbour) });
+                self.add_both_ways(Link {
+                    heading,
+                    ..Link::plain(config, first + router, first + neighbour)
+                });
             }
         }
         let mut spread = (0..unplaced).map(|index| index * routers / unplaced);
@@ -201,7 +204,10 @@ impl Graph {
             return Err(ConfigError::new("to", format!("the link leads from {:?} to itself", given.to)));
         }
         if self.link_between(from, to).is_some() || !given.one_way && self.link_between(to, from).is_some() {
-            let cause = format!("{:?} and {:?} are linked already; links go both ways unless one_way", given.from, given.to);
+            let cause = format!(
+                "{:?} and {:?} are linked already; links go both ways unless one_way",
+                given.from, given.to
+            );
             return Err(ConfigError::new("to", cause));
         }
         let link = Link {
@@ -213,14 +219,20 @@ impl Graph {
             buffer_flits: given.buffer_flits.unwrap_or(config.buffer_flits),
             heading: None,
         };
-        if given.one_way { self.add_link(link) } else { self.add_both_ways(link) }
+        if given.one_way {
+            self.add_link(link)
+        } else {
+            self.add_both_ways(link)
+        }
         Ok(())
     }
 }
 
 impl Link {
     fn plain(config: &Config, from: NodeId, to: NodeId) -> Link {
-        let Config { link_latency: latency, flit_bytes: bytes_per_cycle, virtual_channels, buffer_flits, .. } = *config;
+        let Config {
+            link_latency: latency, flit_bytes: bytes_per_cycle, virtual_channels, buffer_flits, ..
+        } = *config;
         Link { from, to, latency, bytes_per_cycle, virtual_channels, buffer_flits, heading: None }
     }
 }
@@ -236,7 +248,10 @@ fn size_grid(config: &Config, wanted: usize) -> Result<Grid, ConfigError> {
     };
     let columns = columns.unwrap_or(wanted.div_ceil(rows));
     if columns * rows > MAX_NODES {
-        return Err(ConfigError::new("columns", format!("{columns} x {rows} is more than {MAX_NODES} routers")));
+        return Err(ConfigError::new(
+            "columns",
+            format!("{columns} x {rows} is more than {MAX_NODES} routers"),
+        ));
     }
     Ok(Grid { size: [columns, rows], wraps: config.topology != Topology::Mesh })
 }

@@ -22,7 +22,9 @@ pub(crate) fn draw(graph: &Graph) -> String {
     for link in &graph.links {
         match graph.link_between(link.to, link.from) {
             None => text += &format!("  n{} -> n{};\n", link.from, link.to),
-            Some(_) if link.from < link.to => text += &format!("  n{} -> n{} [dir=both];\n", link.from, link.to),
+            Some(_) if link.from < link.to => {
+                text += &format!("  n{} -> n{} [dir=both];\n", link.from, link.to)
+            }
             Some(_) => {}
         }
     }

@@ -113,7 +113,8 @@ impl Network {
         self.next_event = self.clock.time(model.next_event());
         for landed in model.landed.drain(..) {
             count_arrival(&mut self.endpoints, &landed);
-            self.delivered.push_back(Delivered { token: landed.message.token, at: self.clock.time(landed.arrived) });
+            self.delivered
+                .push_back(Delivered { token: landed.message.token, at: self.clock.time(landed.arrived) });
         }
     }
 
@@ -125,7 +126,11 @@ impl Network {
 
     /// The time that a message takes through an empty network, if buffers are deep enough not to stall it.
     pub fn zero_load_latency(&self, from: usize, to: usize, bytes: u32) -> Time {
-        self.clock.time(reservation::zero_load_cycles(&self.config, self.routes.path(&self.graph, from, to), bytes))
+        self.clock.time(reservation::zero_load_cycles(
+            &self.config,
+            self.routes.path(&self.graph, from, to),
+            bytes,
+        ))
     }
 
     /// Who waits on whom, if messages are stuck for good.
@@ -153,11 +158,13 @@ impl Network {
         recorder.record(Group::new(component).unit(own_unit), &self.totals());
         // A dot would start another level of a statistic's name.
         let name = |node| graph.name(node).replace('.', "_");
-        let unit = |count: usize, name: &dyn Fn() -> String| match count <= self.config.itemize_up_to as usize {
+        let unit = |count: usize, name: &dyn Fn() -> String| match count <= self.config.itemize_up_to as usize
+        {
             true => format!("{prefix}{}", name()),
             false => own_unit.to_owned(),
         };
-        let [endpoint, switch, link] = ["endpoint", "switch", "link"].map(|kind| format!("{component}.{kind}"));
+        let [endpoint, switch, link] =
+            ["endpoint", "switch", "link"].map(|kind| format!("{component}.{kind}"));
         for (id, counters) in self.endpoints.iter().enumerate() {
             recorder.record(Group::new(&endpoint).unit(&unit(graph.endpoints, &|| name(id))), counters);
         }
@@ -182,7 +189,9 @@ impl Network {
     }
 
     fn totals(&self) -> NetworkCounters {
-        let sum = |field: fn(&EndpointCounters) -> u64| self.endpoints.iter().map(field).fold(0, u64::saturating_add);
+        let sum = |field: fn(&EndpointCounters) -> u64| {
+            self.endpoints.iter().map(field).fold(0, u64::saturating_add)
+        };
         NetworkCounters {
             messages: sum(|endpoint| endpoint.sent),
             delivered: sum(|endpoint| endpoint.received),

@@ -24,7 +24,11 @@ pub(crate) struct Reservations {
 /// The cycles for which a message of `flits` flits holds a link.
 #[inline]
 fn hold(link: &Link, flit_bytes: u32, bytes: u32, flits: u64) -> u64 {
-    if link.bytes_per_cycle == flit_bytes { flits } else { bytes.div_ceil(link.bytes_per_cycle).max(1).into() }
+    if link.bytes_per_cycle == flit_bytes {
+        flits
+    } else {
+        bytes.div_ceil(link.bytes_per_cycle).max(1).into()
+    }
 }
 
 /// The cycles that a message takes along `path` when nothing is in its way.
@@ -51,7 +55,14 @@ impl Reservations {
 
     /// Books a message's route, and returns the cycle in which it has arrived whole.
     #[inline]
-    pub(crate) fn send(&mut self, graph: &Graph, routes: &Routes, message: &Message, flits: u64, cycle: u64) -> u64 {
+    pub(crate) fn send(
+        &mut self,
+        graph: &Graph,
+        routes: &Routes,
+        message: &Message,
+        flits: u64,
+        cycle: u64,
+    ) -> u64 {
         // When the message's first flit could take the next link, and when its last could have.
         let (mut head, mut tail) = (cycle, cycle);
         let mut at = message.from;
@@ -74,7 +85,8 @@ impl Reservations {
             if link.to == message.to {
                 return tail;
             }
-            (head, tail) = (start + u64::from(link.latency) + self.router_latency, tail + self.router_latency);
+            (head, tail) =
+                (start + u64::from(link.latency) + self.router_latency, tail + self.router_latency);
             (at, came_by) = (link.to, Some(id));
         }
     }

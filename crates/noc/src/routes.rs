@@ -12,7 +12,9 @@ use crate::graph::{Graph, Grid, Heading, Link, LinkId, NodeId};
 pub(crate) enum Lanes {
     Any,
     /// On a ring, packets that cross the dateline keep to one half, and the others to the other.
-    Half { upper: bool },
+    Half {
+        upper: bool,
+    },
     Only(u8),
 }
 
@@ -22,7 +24,13 @@ impl Lanes {
     pub(crate) fn mask(self, link: &Link) -> u64 {
         let (all, lower) = ((1 << link.virtual_channels) - 1, (1 << (link.virtual_channels / 2)) - 1);
         match self {
-            Lanes::Half { upper } if lower != 0 => if upper { all - lower } else { lower },
+            Lanes::Half { upper } if lower != 0 => {
+                if upper {
+                    all - lower
+                } else {
+                    lower
+                }
+            }
             Lanes::Any | Lanes::Half { .. } => all,
             Lanes::Only(channel) => 1 << channel,
         }
@@ -100,8 +108,15 @@ impl Routes {
     }
 
     /// The links of one route between two endpoints.
-    pub(crate) fn path<'a>(&'a self, graph: &'a Graph, from: NodeId, to: NodeId) -> impl Iterator<Item = &'a Link> {
-        let leave = move |at| Some(self.step(at, to)).filter(|step| step.exists()).map(|step| &graph.links[step.links()[0]]);
+    pub(crate) fn path<'a>(
+        &'a self,
+        graph: &'a Graph,
+        from: NodeId,
+        to: NodeId,
+    ) -> impl Iterator<Item = &'a Link> {
+        let leave = move |at| {
+            Some(self.step(at, to)).filter(|step| step.exists()).map(|step| &graph.links[step.links()[0]])
+        };
         std::iter::successors(leave(from), move |link| if link.to == to { None } else { leave(link.to) })
     }
 
@@ -109,13 +124,22 @@ impl Routes {
         let (at, to) = (graph.find(&route.at, "at")?, graph.find_endpoint(&route.to, "to")?);
         let next = graph.find(&route.next, "next")?;
         let Some(link) = graph.link_between(at, next) else {
-            return Err(ConfigError::new("next", format!("no link leads from {:?} to {:?}", route.at, route.next)));
+            return Err(ConfigError::new(
+                "next",
+                format!("no link leads from {:?} to {:?}", route.at, route.next),
+            ));
         };
         if graph.is_endpoint(next) && next != to {
-            return Err(ConfigError::new("next", format!("{:?} is an endpoint, and passes nothing on", route.next)));
+            return Err(ConfigError::new(
+                "next",
+                format!("{:?} is an endpoint, and passes nothing on", route.next),
+            ));
         }
         if self.step(at, to).exists() {
-            return Err(ConfigError::new("at", format!("{:?} has a route to {:?} already", route.at, route.to)));
+            return Err(ConfigError::new(
+                "at",
+                format!("{:?} has a route to {:?} already", route.at, route.to),
+            ));
         }
         let mut step = Step::over(link);
         if let Some(channel) = route.virtual_channel {
@@ -129,7 +153,8 @@ impl Routes {
     fn check_given(&self, graph: &Graph, given: &[Route]) -> Result<(), ConfigError> {
         for (index, route) in given.iter().enumerate() {
             if !self.step(graph.find(&route.at, "at")?, graph.find(&route.to, "to")?).exists() {
-                let cause = format!("from {:?} the routes to {:?} loop or stop short of it", route.next, route.to);
+                let cause =
+                    format!("from {:?} the routes to {:?} loop or stop short of it", route.next, route.to);
                 return Err(ConfigError::new(format!("routes.{index}.next"), cause));
             }
         }
@@ -169,12 +194,16 @@ fn dimension_order(graph: &Graph, grid: Grid, last_link: LinkId, steps: &mut [St
         };
         let link = |forward| {
             let heading = Some(Heading { axis: axis as u8, forward });
-            *outputs.iter().find(|&&link| graph.links[link].heading == heading).expect("the grid goes on") as u16
+            *outputs.iter().find(|&&link| graph.links[link].heading == heading).expect("the grid goes on")
+                as u16
         };
         let (size, behind) = (grid.size[axis], here[axis] > goal[axis]);
         let ahead = (goal[axis] + size - here[axis]) % size;
         *step = match grid.wraps(axis) {
-            true => Step { links: [2 * ahead <= size, 2 * ahead < size].map(link), lanes: Lanes::Half { upper: behind } },
+            true => Step {
+                links: [2 * ahead <= size, 2 * ahead < size].map(link),
+                lanes: Lanes::Half { upper: behind },
+            },
             false => Step { links: [link(!behind); 2], lanes: Lanes::Any },
         };
     }

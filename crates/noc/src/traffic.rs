@@ -99,7 +99,10 @@ impl Traffic {
         let (clock, window) = (network.clock(), self.warmup..self.warmup.saturating_add(self.cycles));
         let deadline = window.end.saturating_add(DRAIN_CYCLES + 4 * longest);
         if clock.time(deadline) == Time::NEVER {
-            return Err(TrafficError(format!("{} cycles last over five hours at this frequency", window.end)));
+            return Err(TrafficError(format!(
+                "{} cycles last over five hours at this frequency",
+                window.end
+            )));
         }
         let random = Random::new(self.seed);
         let mut run = Experiment { traffic: self, network, clock, random, window, tally: Tally::default() };
@@ -130,7 +133,9 @@ impl Traffic {
 
     fn check(&self, endpoints: usize) -> Result<(), TrafficError> {
         let cause = match self.pattern {
-            _ if !(0.0..=1.0).contains(&self.rate) => format!("a rate is from 0 to 1 flit a cycle, not {}", self.rate),
+            _ if !(0.0..=1.0).contains(&self.rate) => {
+                format!("a rate is from 0 to 1 flit a cycle, not {}", self.rate)
+            }
             _ if self.packet_flits == 0 => "a packet has at least one flit".into(),
             Pattern::Transpose if endpoints.isqrt().pow(2) != endpoints => {
                 format!("transpose traffic needs a square number of endpoints, not {endpoints}")
@@ -154,7 +159,8 @@ impl Traffic {
             let weight = self.pattern.probability(from, to, endpoints);
             if weight > 0.0 && network.has_route(from, to) {
                 let cycles = network.clock().cycle_at(network.zero_load_latency(from, to, bytes));
-                (sum, weights, longest) = (sum + weight * cycles as f64, weights + weight, cycles.max(longest));
+                (sum, weights, longest) =
+                    (sum + weight * cycles as f64, weights + weight, cycles.max(longest));
             } else if weight > 0.0 && from != to {
                 unrouted += 1;
             }
@@ -174,7 +180,9 @@ impl Pattern {
     /// The one endpoint to which `from` sends, if the pattern is a permutation.
     fn partner(self, from: usize, endpoints: usize) -> Option<usize> {
         match self {
-            Pattern::Transpose => Some(from % endpoints.isqrt() * endpoints.isqrt() + from / endpoints.isqrt()),
+            Pattern::Transpose => {
+                Some(from % endpoints.isqrt() * endpoints.isqrt() + from / endpoints.isqrt())
+            }
             Pattern::BitComplement => Some(endpoints - 1 - from),
             Pattern::Uniform | Pattern::HotSpot { .. } => None,
         }
@@ -190,7 +198,9 @@ impl Pattern {
     fn probability(self, from: usize, to: usize, endpoints: usize) -> f64 {
         let uniform = 1.0 / endpoints as f64;
         match self {
-            Pattern::HotSpot { endpoint, share } => (1.0 - share) * uniform + share * f64::from(to == endpoint),
+            Pattern::HotSpot { endpoint, share } => {
+                (1.0 - share) * uniform + share * f64::from(to == endpoint)
+            }
             _ => self.partner(from, endpoints).map_or(uniform, |partner| f64::from(partner == to)),
         }
     }

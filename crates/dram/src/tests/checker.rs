@@ -73,7 +73,8 @@ impl Checker {
         let ((_, old_end), (new_start, _)) = (self.data(old), self.data(new));
         let since = |cycles: u64| new.cycle >= old.cycle + cycles;
         let pick = |long: u64, short: u64| if group { long } else { short };
-        let new_driver = old.command != new.command && (!rank || old.command == Read) || is(Read, Read) && !rank;
+        let new_driver =
+            old.command != new.command && (!rank || old.command == Read) || is(Read, Read) && !rank;
         let rules = [
             ("the command bus", !self.two_buses || column(old) == column(new), since(1)),
             ("the data bus", column(old) && column(new), new_start >= old_end),
@@ -92,13 +93,19 @@ impl Checker {
             ("tRTP", bank && is(Read, Precharge), since(t.t_rtp)),
             ("tRFC", rank && old.command == Refresh, since(t.t_rfc)),
         ];
-        rules.into_iter().find(|&(_, applies, holds)| applies && !holds).map_or(Ok(()), |(rule, ..)| Err(rule))
+        rules
+            .into_iter()
+            .find(|&(_, applies, holds)| applies && !holds)
+            .map_or(Ok(()), |(rule, ..)| Err(rule))
     }
 
     fn check_windows(&self, recent: &[Issued], new: &Issued) -> Result<(), &'static str> {
-        let activates = recent.iter().filter(|old| old.command == Activate && self.rank(old) == self.rank(new));
+        let activates =
+            recent.iter().filter(|old| old.command == Activate && self.rank(old) == self.rank(new));
         for (rule, cycles, most) in [("tFAW", self.t.t_faw, 4), ("t32AW", self.t.t_32aw, 32)] {
-            if new.command == Activate && activates.clone().filter(|old| old.cycle + cycles > new.cycle).count() >= most {
+            if new.command == Activate
+                && activates.clone().filter(|old| old.cycle + cycles > new.cycle).count() >= most
+            {
                 return Err(rule);
             }
         }
@@ -115,7 +122,8 @@ impl Checker {
             Activate if idle(bank) => (bank.row, bank.opened) = (row, new.cycle),
             Precharge if bank.row.is_some() => bank.row = None,
             Read | Write if bank.row == row && self.auto_precharge => {
-                let recovered = if new.command == Read { new.cycle + t.t_rtp } else { self.data(new).1 + t.t_wr };
+                let recovered =
+                    if new.command == Read { new.cycle + t.t_rtp } else { self.data(new).1 + t.t_wr };
                 (bank.row, bank.precharged) = (None, recovered.max(bank.opened + t.t_ras) + t.t_rp);
             }
             Read | Write if bank.row == row => {}

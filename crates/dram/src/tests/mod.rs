@@ -59,10 +59,14 @@ impl Run {
             dram.push(Request { address, write, token }, now);
         }
         while dram.next_event() != Time::NEVER {
-let next = dram.next_event();
+            let next = dram.next_event();
             now = advance(&mut dram, next);
         }
-        Run { dram, done: done.into_iter().map(|cycle| cycle.expect("a request was lost")).collect(), end: now }
+        Run {
+            dram,
+            done: done.into_iter().map(|cycle| cycle.expect("a request was lost")).collect(),
+            end: now,
+        }
     }
 
     fn snapshot(&self, now: Time) -> Snapshot {

@@ -55,10 +55,13 @@ fn odd_settings_serve_every_request_within_their_timings() {
     let mut tried = 0;
     for (seed, mut config) in (0..200).zip(configs().into_iter().cycle()) {
         let mut upto = |most: u64| 1 + random.below(most);
-        (config.read_queue, config.write_buffer, config.bank_queue) = (upto(4) as u32, upto(12) as u32, upto(3) as u32);
+        (config.read_queue, config.write_buffer, config.bank_queue) =
+            (upto(4) as u32, upto(12) as u32, upto(3) as u32);
         let (geometry, timing) = (&mut config.geometry, &mut config.timing);
-        (geometry.ranks, geometry.bank_groups, geometry.banks_per_group) = (Some(upto(5)), Some(upto(3)), Some(upto(3)));
-        (timing.cl, timing.cwl, timing.t_ras, timing.t_rcd) = (Some(upto(50)), Some(upto(50)), Some(upto(50)), Some(upto(90)));
+        (geometry.ranks, geometry.bank_groups, geometry.banks_per_group) =
+            (Some(upto(5)), Some(upto(3)), Some(upto(3)));
+        (timing.cl, timing.cwl, timing.t_ras, timing.t_rcd) =
+            (Some(upto(50)), Some(upto(50)), Some(upto(50)), Some(upto(90)));
         (timing.t_rfc, timing.t_refi, timing.t_rrd_l) = (Some(upto(200)), Some(upto(900)), Some(upto(40)));
         if config.validate().is_ok() {
             tried += 1;
@@ -98,7 +101,8 @@ fn the_checker_notices_each_timing_that_is_one_cycle_longer() {
 #[test]
 fn skipping_idle_refreshes_changes_nothing() {
     for (seed, config) in (0..).zip(configs()) {
-        let arrivals: Vec<_> = traffic(seed, 1500).into_iter().map(|(cycle, a, w)| (cycle * 20, a, w)).collect();
+        let arrivals: Vec<_> =
+            traffic(seed, 1500).into_iter().map(|(cycle, a, w)| (cycle * 20, a, w)).collect();
         let [stepped, skipped] = [true, false].map(|logged| Run::new(&config, &arrivals, logged));
         assert_eq!(stepped.done, skipped.done);
         let later = stepped.end + Time::from_nanos(100_000);

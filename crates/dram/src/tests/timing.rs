@@ -31,7 +31,9 @@ fn a_row_hit_overtakes_an_older_conflict_unless_the_scheduler_is_fcfs() {
     let arrivals = [(0, 0, READ), (1, NEXT_ROW, READ), (2, 64, READ), (3, NEXT_GROUP, READ)];
     let first_ready = Run::logged(&Config::default(), &arrivals).done;
     assert!(first_ready[2] < first_ready[1] && first_ready[3] < first_ready[1]);
-    assert!(Run::logged(&Config { scheduler: Scheduler::Fcfs, ..Config::default() }, &arrivals).done.is_sorted());
+    assert!(
+        Run::logged(&Config { scheduler: Scheduler::Fcfs, ..Config::default() }, &arrivals).done.is_sorted()
+    );
 }
 
 #[test]
@@ -62,7 +64,10 @@ fn a_write_never_overtakes_a_read_of_its_burst() {
 fn a_read_waits_for_a_refresh_that_has_begun() {
     let arrival = [(6240 + 10, 0, READ)];
     assert_eq!(Run::logged(&Config::default(), &arrival).done, [6240 + 560 + 22 + 26]);
-    assert_eq!(Run::logged(&Config { refresh: false, ..Config::default() }, &arrival).done, [6250 + HIT + 22]);
+    assert_eq!(
+        Run::logged(&Config { refresh: false, ..Config::default() }, &arrival).done,
+        [6250 + HIT + 22]
+    );
 }
 
 #[test]

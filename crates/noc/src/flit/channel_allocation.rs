@@ -8,9 +8,7 @@ impl Routers {
         for &input in &self.wanting_channel {
             let channel = &self.channels[input as usize];
             let port = &self.ports[channel.next_link as usize];
-            // A channel stays taken through the cycle in which a tail leaves by it.
-            let just_freed = if port.freed_in == self.cycle { port.freed } else { 0 };
-            let free = channel.candidates & !port.owned & !just_freed;
+            let free = channel.candidates & !port.owned;
             if free != 0 {
                 // The turn runs through all the router's output channels, so on another link it starts afresh.
                 let turn = channel.turn.checked_sub(port.first_channel).filter(|&bit| bit < port.channels);
@@ -26,9 +24,16 @@ impl Routers {
             let port = &mut self.ports[channel.next_link as usize];
             (channel.output, channel.turn) = (output as u32, output as u32 + 1);
             port.owned |= 1 << (channel.output - port.first_channel);
-            self.want_switch(input);
+            self.winners.push(input);
             self.progressed = true;
         }
         self.wanting_channel.retain(|&input| self.channels[input as usize].output == NONE);
+    }
+
+    /// Lets the packets that have just won a channel bid for the switch.
+    pub(super) fn release_winners(&mut self) {
+        while let Some(input) = self.winners.pop() {
+            self.want_switch(input);
+        }
     }
 }

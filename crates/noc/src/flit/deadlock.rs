@@ -21,7 +21,8 @@ impl Routers {
                 moving.push(waiter);
             }
         }
-        let mut links: Vec<_> = cycle_in(&waits)?.into_iter().map(|id| self.channels[id].link as LinkId).collect();
+        let mut links: Vec<_> =
+            cycle_in(&waits)?.into_iter().map(|id| self.channels[id].link as LinkId).collect();
         // A packet that waits for a channel waits on its owner, which stands in the same router.
         links.dedup_by_key(|link| graph.links[*link].to);
         Some(links)
@@ -41,7 +42,9 @@ impl Routers {
             if channel.output != NONE {
                 return (self.channels[output].flits == graph.links[link].buffer_flits).then(|| vec![output]);
             }
-            bits(channel.candidates).map(|bit| owners[(self.ports[link].first_channel + bit) as usize]).collect()
+            bits(channel.candidates)
+                .map(|bit| owners[(self.ports[link].first_channel + bit) as usize])
+                .collect()
         };
         self.channels.iter().map(|channel| blockers(channel).unwrap_or_default()).collect()
     }

@@ -41,7 +41,9 @@ impl Routers {
         let has_room = |channel: u32| self.channels[channel as usize].credits > 0;
         if source.output == NONE {
             let candidates = bits(self.packets[packet].candidates(&graph.links[link]));
-            let open = candidates.filter(|bit| has_room(port.first_channel + bit)).fold(0, |mask, bit| mask | 1 << bit);
+            let open = candidates
+                .filter(|bit| has_room(port.first_channel + bit))
+                .fold(0, |mask, bit| mask | 1 << bit);
             if open == 0 {
                 return false;
             }

@@ -38,7 +38,11 @@ struct Pipeline {
 
 impl Pipeline {
     fn new(router_latency: u64) -> Pipeline {
-        Pipeline { routing: router_latency.saturating_sub(3), speculative: router_latency < 3, traversal: router_latency.min(2) }
+        Pipeline {
+            routing: router_latency.saturating_sub(3),
+            speculative: router_latency < 3,
+            traversal: router_latency.min(2),
+        }
     }
 }
 
@@ -63,6 +67,8 @@ pub(crate) struct Routers {
     sources: Vec<LinkId>,
     /// Channels whose first packet is routed, and wants a channel of its next link.
     wanting_channel: Vec<ChannelId>,
+    /// Those that have won one in this cycle.
+    winners: Vec<ChannelId>,
     /// Links whose buffers hold flits that want the switch.
     wanting_switch: Vec<LinkId>,
     /// The channels or links that were bid for, while an allocator runs.
@@ -84,7 +90,10 @@ impl Routers {
         let (mut ports, mut channels) = (Vec::new(), Vec::new());
         for (id, link) in graph.links.iter().enumerate() {
             ports.push(Port::new(graph, link, channels.len(), config.flit_bytes));
-            channels.extend(std::iter::repeat_n(Channel::new(id, link), CLASSES * link.virtual_channels as usize));
+            channels.extend(std::iter::repeat_n(
+                Channel::new(id, link),
+                CLASSES * link.virtual_channels as usize,
+            ));
         }
         let slowest_link = ports.iter().map(|port| port.latency + port.cycles_per_flit).max().unwrap_or(0);
         Routers {
@@ -96,6 +105,7 @@ impl Routers {
             postdated: EventQueue::default(),
             sources: Vec::new(),
             wanting_channel: Vec::new(),
+            winners: Vec::new(),
             wanting_switch: Vec::new(),
             contested: Vec::new(),
             bus_turns: vec![0; graph.nodes.len()],
@@ -108,7 +118,8 @@ impl Routers {
     }
 
     pub(crate) fn send(&mut self, routes: &Routes, message: Message, flits: u32, cycle: u64) {
-        let packet = self.packets.add(Packet { message, flits, sent: cycle, lanes: Lanes::Any, behind: NONE });
+        let packet =
+            self.packets.add(Packet { message, flits, sent: cycle, lanes: Lanes::Any, behind: NONE });
         // A message spends a cycle in its endpoint's interface, so it may follow that cycle's advance.
         let due = self.cycle.max(cycle + 1);
         if due == self.cycle {
@@ -140,17 +151,17 @@ impl Routers {
         }
         self.receive(graph, routes);
         self.inject(graph);
+        self.allocate_channels();
         if self.pipeline.speculative {
-            self.allocate_channels();
-            self.allocate_switches(graph, routes);
-        } else {
-            self.allocate_switches(graph, routes);
-            self.allocate_channels();
+            self.release_winners();
         }
+        self.allocate_switches(graph, routes);
+        self.release_winners();
     }
 
     fn find_wake(&self) -> u64 {
-        let waiting = !(self.sources.is_empty() && self.wanting_channel.is_empty() && self.wanting_switch.is_empty());
+        let waiting =
+            !(self.sources.is_empty() && self.wanting_channel.is_empty() && self.wanting_switch.is_empty());
         if waiting && (self.progressed || !self.wheel.is_empty()) {
             return self.cycle;
         }
@@ -234,8 +245,7 @@ impl Routers {
         }
         if flits_left == 0 {
             channel.awaits_head = true;
-            (port.freed, port.freed_in) = (1 << (id - port.first_channel), self.cycle);
-            port.owned &= !port.freed;
+            port.owned &= !(1 << (id - port.first_channel));
         }
         self.progressed = true;
     }

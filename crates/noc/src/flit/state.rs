@@ -84,7 +84,11 @@ impl Queue {
     #[inline]
     pub(super) fn push(&mut self, packet: PacketId, packets: &mut Packets) -> bool {
         let first = self.front == NONE;
-        if first { self.front = packet } else { packets[self.back].behind = packet }
+        if first {
+            self.front = packet
+        } else {
+            packets[self.back].behind = packet
+        }
         self.back = packet;
         first
     }
@@ -197,9 +201,6 @@ pub(super) struct Port {
 
     // The output at its near end.
     pub(super) owned: u64,
-    /// The channel that a tail last gave up, and when.
-    pub(super) freed: u64,
-    pub(super) freed_in: u64,
     pub(super) free_from: u64,
     pub(super) arbiter: Arbiter,
     pub(super) flits: u64,
@@ -225,13 +226,12 @@ impl Port {
     pub(super) fn new(graph: &Graph, link: &Link, first_channel: usize, flit_bytes: u32) -> Port {
         Port {
             first_channel: first_channel as ChannelId,
- channels: CLASSES as u32 * link.virtual_channels,
+            channels: CLASSES as u32 * link.virtual_channels,
             latency: link.latency.into(),
             cycles_per_flit: flit_bytes.div_ceil(link.bytes_per_cycle).into(),
             ends_at_endpoint: graph.is_endpoint(link.to),
             starts_at_bus: graph.nodes[link.from].bus_lanes.is_some(),
             owned: 0,
- freed: 0, freed_in: 0,
             free_from: 0,
             arbiter: Arbiter::IDLE,
             flits: 0,
@@ -267,7 +267,12 @@ impl Port {
     pub(super) fn counters(&self, now: u64, traversal: u64) -> LinkCounters {
         let waited = self.residence.wrapping_add((self.arrivals - self.departures).wrapping_mul(now));
         let buffered = waited.saturating_add(self.departures * traversal);
-        LinkCounters { flits: self.flits, busy_cycles: self.flits * self.cycles_per_flit, buffered, cycles: 0 }
+        LinkCounters {
+            flits: self.flits,
+            busy_cycles: self.flits * self.cycles_per_flit,
+            buffered,
+            cycles: 0,
+        }
     }
 }
 

@@ -32,9 +32,12 @@ impl Routers {
         for id in bits(port.ready).map(|bit| port.first_channel + bit) {
             let channel = &self.channels[id as usize];
             let output = channel.next_link as usize;
-            if self.channels[channel.output as usize].credits > 0 && self.ports[output].free_from <= self.cycle {
+            if self.channels[channel.output as usize].credits > 0
+                && self.ports[output].free_from <= self.cycle
+            {
                 let output_distance = channel.next_link.wrapping_sub(port.output_turn);
-                let distance = u64::from(output_distance) << 32 | u64::from(id.wrapping_sub(port.channel_turn));
+                let distance =
+                    u64::from(output_distance) << 32 | u64::from(id.wrapping_sub(port.channel_turn));
                 if distance <= best.0 {
                     best = (distance, id, output);
                 }
@@ -57,7 +60,8 @@ impl Routers {
         });
         for outputs in outputs.chunk_by(|&first, &second| bus_of(first) == bus_of(second)) {
             let bus = &graph.nodes[bus_of(outputs[0])];
-            let busy = bus.outputs.iter().filter(|&&output| self.ports[output].free_from > self.cycle).count();
+            let busy =
+                bus.outputs.iter().filter(|&&output| self.ports[output].free_from > self.cycle).count();
             let free_lanes = bus.bus_lanes.map_or(0, |lanes| lanes as usize - busy);
             let (winners, losers) = outputs.split_at(free_lanes.min(outputs.len()));
             for &output in winners {

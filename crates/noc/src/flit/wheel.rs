@@ -37,7 +37,11 @@ pub(super) struct Wheel {
 
 impl Wheel {
     pub(super) fn new(longest_delay: u64) -> Wheel {
-        Wheel { slots: vec![Slot::default(); (longest_delay as usize + 1).next_power_of_two()], end: 0, start: 0 }
+        Wheel {
+            slots: vec![Slot::default(); (longest_delay as usize + 1).next_power_of_two()],
+            end: 0,
+            start: 0,
+        }
     }
 
     #[inline]
