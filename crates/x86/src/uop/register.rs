@@ -1,0 +1,54 @@
+//! The registers that micro-ops name.
+
+use iced_x86::Register;
+
+/// A register as the renamer sees it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reg(u8);
+
+const FIRST_INT: u8 = 8;
+const FIRST_VECTOR: u8 = FIRST_INT + 16;
+const FIRST_X87: u8 = FIRST_VECTOR + 16;
+
+impl Reg {
+    /// The size of a table that [`Reg::index`] indexes.
+    pub const COUNT: usize = 64;
+
+    /// An absent source. Nothing writes it.
+    pub const NONE: Reg = Reg(0);
+    /// An absent result. Nothing reads it.
+    pub const SINK: Reg = Reg(1);
+    /// The carry flag, which is renamed apart because `inc` and `dec` leave it alone.
+    pub const CARRY: Reg = Reg(2);
+    /// The other arithmetic flags.
+    pub const STATUS: Reg = Reg(3);
+    /// Carries a value between the micro-ops of one instruction.
+    pub const TEMPORARY: Reg = Reg(4);
+    /// The top of the x87 stack. The other seven follow it.
+    pub const ST0: Reg = Reg(FIRST_X87);
+
+    /// Its place in a rename table.
+    #[inline]
+    pub fn index(self) -> usize {
+        usize::from(self.0) % Reg::COUNT
+    }
+
+    /// The whole register of which `register` is a part. Segment and instruction pointers are never waited for.
+    pub(super) fn of(register: Register) -> Reg {
+        let first = match register {
+            _ if register.is_gpr() => FIRST_INT,
+            _ if register.is_vector_register() => FIRST_VECTOR,
+            _ if register.is_st() || register.is_mm() => FIRST_X87,
+            _ => return Reg::NONE,
+        };
+        Reg(first + register.full_register().number() as u8 % 16)
+    }
+
+    pub(super) fn is_int(self) -> bool {
+        (FIRST_INT..FIRST_VECTOR).contains(&self.0)
+    }
+
+    pub(super) fn is_vector(self) -> bool {
+        self.0 >= FIRST_VECTOR
+    }
+}
