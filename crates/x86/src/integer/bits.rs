@@ -3,7 +3,7 @@
 use iced_x86::{Instruction, Mnemonic};
 
 use crate::cpu::{Cpu, Step};
-use crate::flags::{AF, CF, Flags, ZF};
+use crate::flags::{AF, Flags, SF, ZF};
 use crate::op::{Handler, Kind, Op};
 use crate::registers::{mask, signed};
 
@@ -61,8 +61,9 @@ fn scan(cpu: &mut Cpu, op: &Op, find: fn(u64) -> u32) -> Step {
 fn count_zeros(cpu: &mut Cpu, op: &Op, count: fn(u64, u32) -> u32) -> Step {
     let value = cpu.get(op, 1)?;
     let zeros = count(value, 8 * u32::from(op.size(0)));
-    cpu.regs.flags.set(ZF, zeros == 0);
-    cpu.regs.flags.carry = value == 0;
+    let overflow = cpu.regs.flags.overflow;
+    cpu.regs.flags = Flags::from_bits(if zeros == 0 { ZF } else { 0 });
+    (cpu.regs.flags.carry, cpu.regs.flags.overflow) = (value == 0, overflow);
     cpu.set(op, 0, zeros.into())
 }
 
@@ -103,7 +104,7 @@ fn extract_field(cpu: &mut Cpu, op: &Op) -> Step {
     let field = low_bits(value.unbounded_shr(start.into()), length);
     cpu.regs.flags = Flags::logic(signed(field, op.size(0)));
     cpu.regs.flags.set(AF, true);
-    cpu.regs.flags.set(CF, false);
+    cpu.regs.flags.set(SF, false);
     cpu.set(op, 0, field)
 }
 
