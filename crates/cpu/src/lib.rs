@@ -1,14 +1,21 @@
-//! A cycle-level out-of-order core.
+//! A cycle-level x86 core, out of order or in order, with any number of hardware threads.
+//!
+//! A [`Source`] executes each block when the core fetches it, so the core knows every address and branch
+//! outcome and decides only *when* things happen. [`Core::run`] is the place to start reading.
 
+mod backend;
+mod branch;
 pub mod config;
+mod core;
+mod counters;
+mod frontend;
+mod smt;
+mod source;
+mod tags;
+mod tally;
+mod thread;
 
 pub use config::Config;
+pub use source::{Executed, Source};
 
-mod branch {
-    pub(crate) const MAX_HISTORY: u32 = 1000;
-    pub(crate) const MAX_TAGE_TABLES: usize = 16;
-}
-
-mod backend {
-    pub(crate) const MAX_PORTS: usize = 32;
-}
+pub use crate::core::{Core, Entrance, Guest, Totals};

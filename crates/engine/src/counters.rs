@@ -92,20 +92,21 @@ macro_rules! counters {
     };
 }
 
-/// Where a set of counters stands among the statistics: `component[.unit][.part].counter`.
+/// Where a set of counters stands among the statistics: `component[.unit][.part][.item].counter`.
 ///
-/// Every unit adds to the total `component[.part].counter`.
+/// Every unit adds to the total `component[.part][.item].counter`.
 #[derive(Clone, Copy, Debug)]
 pub struct Group<'a> {
     pub(crate) component: &'a str,
     pub(crate) unit: &'a str,
     pub(crate) part: &'a str,
+    pub(crate) item: &'a str,
 }
 
 impl<'a> Group<'a> {
     /// A kind of component, such as `cpu` or `mem.l1d`.
     pub fn new(component: &'a str) -> Group<'a> {
-        Group { component, unit: "", part: "" }
+        Group { component, unit: "", part: "", item: "" }
     }
 
     /// One instance, such as `core3`. With `core3.thread1`, `core3` gets a subtotal too.
@@ -116,6 +117,11 @@ impl<'a> Group<'a> {
     /// A structure inside the component, such as `rob`.
     pub fn part(self, part: &'a str) -> Group<'a> {
         Group { part, ..self }
+    }
+
+    /// One of a part's several items, such as `alu` in `units`.
+    pub fn item(self, item: &'a str) -> Group<'a> {
+        Group { item, ..self }
     }
 }
 

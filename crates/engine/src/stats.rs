@@ -110,26 +110,26 @@ impl Layout {
         let own = (!group.unit.is_empty()).then_some(group.unit);
         for unit in std::iter::once("").chain(subtotals).chain(own) {
             let per_unit = !unit.is_empty();
-            let name = |part, last| dotted([group.component, unit, part, last]);
+            let name = |last| dotted(&[group.component, unit, group.part, group.item, last]);
             for (place, &counter) in (first_place..).zip(counters) {
                 let empty = Statistic { counter, per_unit, formula: Formula::Sum(Vec::new()) };
-                match &mut self.statistics.entry(name(group.part, counter.name)).or_insert(empty).formula {
+                match &mut self.statistics.entry(name(counter.name)).or_insert(empty).formula {
                     Formula::Sum(places) => places.push(place),
                     Formula::Quotient(..) => panic!("{} is both a counter and a ratio", counter.name),
                 }
             }
             for ratio in ratios {
-                let denominators = [name(group.part, ratio.denominator), name("", ratio.denominator)];
-                let formula = Formula::Quotient(name(group.part, ratio.numerator), denominators);
+                let denominators = [name(ratio.denominator), dotted(&[group.component, unit, ratio.denominator])];
+                let formula = Formula::Quotient(name(ratio.numerator), denominators);
                 let statistic = Statistic { counter: ratio.counter, per_unit, formula };
-                self.statistics.insert(name(group.part, ratio.counter.name), statistic);
+                self.statistics.insert(name(ratio.counter.name), statistic);
             }
         }
     }
 }
 
-fn dotted(parts: [&str; 4]) -> String {
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(".")
+fn dotted(parts: &[&str]) -> String {
+    parts.iter().copied().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(".")
 }
 
 #[cfg(test)]

@@ -1,0 +1,146 @@
+//! The store queue: stores on the correct path, from dispatch until the cache has taken them.
+
+use super::window::Sequence;
+
+const GRANULE: u64 = 8;
+const FILTER_ENTRIES: usize = 1024;
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Store {
+    pub(super) address: u64,
+    pub(super) size: u8,
+    pub(super) pc: u64,
+    /// Its address half; the data half is the next micro-op. Zero once it has left the queue.
+    pub(super) sequence: Sequence,
+    /// Its load has already taken the line.
+    pub(super) locked: bool,
+    /// Its accesses that the memory system has yet to answer.
+    pub(super) outstanding: u8,
+}
+
+impl Store {
+    #[inline]
+    pub(super) fn covers(&self, address: u64, size: u8) -> bool {
+        size <= self.size && address.wrapping_sub(self.address) <= u64::from(self.size - size)
+    }
+
+    #[inline]
+    fn overlaps(&self, address: u64, size: u8) -> bool {
+        address.wrapping_sub(self.address) < u64::from(self.size) || self.address.wrapping_sub(address) < u64::from(size)
+    }
+}
+
+/// A ring of stores, numbered from one: `head <= sent <= committed <= tail`.
+pub(crate) struct StoreQueue {
+    pub(super) stores: Box<[Store]>,
+    /// For each granule of memory, modulo the table's size, the youngest store to it. This spares most loads a search.
+    youngest: Box<[u64; FILTER_ENTRIES]>,
+    head: u64,
+    sent: u64,
+    pub(super) committed: u64,
+    tail: u64,
+}
+
+impl StoreQueue {
+    pub(super) fn new(entries: u32) -> StoreQueue {
+        let stores = vec![Store::default(); entries.next_power_of_two() as usize].into();
+        StoreQueue { stores, youngest: Box::new([0; FILTER_ENTRIES]), head: 1, sent: 1, committed: 1, tail: 1 }
+    }
+
+    #[inline]
+    fn place(&self, number: u64) -> usize {
+        number as usize & (self.stores.len() - 1)
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, store: Store) {
+        for granule in granules(store.address, store.size) {
+            self.youngest[granule] = self.tail;
+        }
+        self.stores[self.place(self.tail)] = store;
+        self.tail += 1;
+    }
+
+    pub(super) fn pop_youngest(&mut self) {
+        self.tail -= 1;
+    }
+
+    /// The place of the youngest store that overlaps these bytes.
+    #[inline]
+    pub(super) fn search(&self, address: u64, size: u8) -> Option<usize> {
+        let candidate = granules(address, size).fold(0, |youngest, granule| self.youngest[granule].max(youngest));
+        let numbers = self.head..self.tail.min(candidate + 1);
+        numbers.rev().map(|number| self.place(number)).find(|&place| self.stores[place].overlaps(address, size))
+    }
+
+    /// The place of the next committed store to send to the cache.
+    #[inline]
+    pub(super) fn next_to_send(&mut self) -> Option<usize> {
+        (self.sent < self.committed).then(|| {
+            self.sent += 1;
+            self.place(self.sent - 1)
+        })
+    }
+
+    /// Removes the oldest store, if the cache has taken it.
+    #[inline]
+    pub(super) fn pop_written(&mut self) -> bool {
+        let place = self.place(self.head);
+        let written = self.head < self.sent && self.stores[place].outstanding == 0;
+        if written {
+            self.stores[place].sequence = 0;
+            self.head += 1;
+        }
+        written
+    }
+
+    /// Whether every committed store is in the cache.
+    #[inline]
+    pub(crate) fn has_drained(&self) -> bool {
+        self.head == self.committed
+    }
+
+    /// Whether the oldest store waits for the memory system.
+    #[inline]
+    pub(super) fn awaits_miss(&self) -> bool {
+        self.head < self.sent
+    }
+
+    /// How many stores the cache has taken.
+    pub(crate) fn written(&self) -> u64 {
+        self.head - 1
+    }
+}
+
+#[inline]
+fn granules(address: u64, size: u8) -> impl Iterator<Item = usize> {
+    let first = address / GRANULE;
+    let count = (address % GRANULE + u64::from(size)).div_ceil(GRANULE);
+    (first..first + count).map(|granule| granule as usize % FILTER_ENTRIES)
+}
+
+#[cfg(test)]
+mod tests {
+    use ergscope_engine::Random;
+
+    use super::*;
+
+    #[test]
+    fn the_filter_finds_what_a_full_search_finds() {
+        let mut random = Random::new(4);
+        let mut queue = StoreQueue::new(16);
+        let mut access = move || (random.below(40) + 8192 * random.below(3), 1 << random.below(6));
+        for _ in 0..5000 {
+            if queue.tail - queue.head == 16 {
+                queue.committed += 1;
+                queue.next_to_send();
+                assert!(queue.pop_written());
+            }
+            let (address, size) = access();
+            queue.push(Store { address, size, ..Store::default() });
+            let (address, size) = access();
+            let mut places = (queue.head..queue.tail).rev().map(|number| queue.place(number));
+            assert_eq!(queue.search(address, size), places.find(|&place| queue.stores[place].overlaps(address, size)));
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Tagged tables over geometric history lengths; the longest match predicts (Seznec and Michaud, 2006).
+
+use super::Saturating;
+use super::bimodal::Bimodal;
+use crate::branch::history::{PathHistory, Span};
+use crate::config::BranchConfig;
+
+pub(crate) const MAX_TAGE_TABLES: usize = 16;
+
+const TAG_BITS: u32 = 12;
+const MOST_USEFUL: u8 = 3;
+
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    tag: u16,
+    counter: Saturating<3>,
+    useful: u8,
+}
+
+pub(in crate::branch) struct Tage {
+    base: Bimodal,
+    spans: Vec<Span>,
+    /// All tables, one after another.
+    entries: Vec<Entry>,
+    table_size: usize,
+    /// Whether an entry that has just been allocated is usually worse than the match behind it.
+    distrust_new: Saturating<4>,
+}
+
+impl Tage {
+    pub(super) fn new(config: &BranchConfig) -> Tage {
+        let spans = Span::geometric(config.tage_tables, config.tage_shortest_history, config.tage_longest_history);
+        Tage {
+            base: Bimodal::new(config.bimodal_entries),
+            spans: spans.collect(),
+            entries: vec![Entry::default(); (config.tage_tables * config.tage_entries) as usize],
+            table_size: config.tage_entries as usize,
+            distrust_new: Saturating::default(),
+        }
+    }
+
+    /// The place and the tag that a branch has in one table.
+    #[inline]
+    fn probe(&self, table: usize, address: u64, history: &PathHistory) -> (usize, u16) {
+        let hash = history.hash(address, self.spans[table]);
+        let index = (hash >> 32) as usize & (self.table_size - 1);
+        (table * self.table_size + index, (hash >> (64 - TAG_BITS)) as u16 + 1)
+    }
+
+    #[inline]
+    pub(super) fn predict(&mut self, address: u64, history: &PathHistory, taken: bool) -> bool {
+        let mut places = [0; MAX_TAGE_TABLES];
+        let mut matches = 0u32;
+        for (table, found) in places.iter_mut().enumerate().take(self.spans.len()) {
+            let (place, tag) = self.probe(table, address, history);
+            *found = place as u32;
+            matches |= u32::from(self.entries[place].tag == tag) << table;
+        }
+        let Some(provider) = matches.checked_ilog2() else {
+            let predicted = self.base.predict(address, taken);
+            if predicted != taken {
+                self.allocate(0, address, history, taken);
+            }
+            return predicted;
+        };
+
+        let alternate = match (matches ^ 1 << provider).checked_ilog2() {
+            Some(table) => self.entries[places[table as usize] as usize].counter.value(),
+            None => self.base.counter(address).value(),
+        };
+        let entry = &mut self.entries[places[provider as usize] as usize];
+        let own = entry.counter.value();
+        let mut predicted = own;
+        if own != alternate {
+            if entry.counter.is_weak() && entry.useful == 0 {
+                predicted = if self.distrust_new.value() { alternate } else { own };
+                self.distrust_new.train(alternate == taken);
+            }
+            entry.useful = if own == taken { MOST_USEFUL.min(entry.useful + 1) } else { entry.useful.saturating_sub(1) };
+        }
+        entry.counter.train(taken);
+        if own != taken && predicted != taken {
+            self.allocate(provider as usize + 1, address, history, taken);
+        }
+        predicted
+    }
+
+    /// Takes the first entry that is of no use, from table `first` on. Those passed over age.
+    fn allocate(&mut self, first: usize, address: u64, history: &PathHistory, taken: bool) {
+        for table in first..self.spans.len() {
+            let (place, tag) = self.probe(table, address, history);
+            let entry = &mut self.entries[place];
+            if entry.useful == 0 {
+                *entry = Entry { tag, counter: Saturating::weak(taken), useful: 0 };
+                return;
+            }
+            entry.useful -= 1;
+        }
+    }
+}

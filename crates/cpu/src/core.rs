@@ -1,0 +1,304 @@
+//! A core: its cycle, and what the rest of the machine may ask of it.
+
+use ergscope_engine::{Clock, Group, Recorder, Time};
+use ergscope_memory::{MemorySystem, Reply, Side};
+use ergscope_x86::uop::Class;
+
+use crate::backend::{Capacity, Resources, Structure};
+use crate::config::StagePolicy;
+use crate::counters::{CoreCounters, SLOTS, Slot, StructureCounters};
+use crate::smt::{self, Arbiter, FetchArbiter};
+use crate::thread::{Cycle, Shared, Thread, Waiter};
+use crate::{Config, Source};
+
+/// Whose code a hardware thread runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Guest {
+    /// Its address space.
+    pub space: u32,
+    /// The account that the memory system charges its misses to.
+    pub account: u8,
+}
+
+/// How a thread comes back from the kernel, which decides how long that takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Entrance {
+    /// At once: the instruction only had to drain the pipeline.
+    Resume,
+    /// From a system call or a fault.
+    Syscall,
+    /// In place of another thread, or of none.
+    ContextSwitch,
+}
+
+/// A hardware thread's main counts so far.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Totals {
+    /// Instructions committed.
+    pub instructions: u64,
+    /// Cycles with something to run.
+    pub cycles: u64,
+    /// Mispredicted branches.
+    pub mispredicts: u64,
+}
+
+/// One core.
+pub struct Core {
+    shared: Shared,
+    threads: Vec<Thread>,
+    stages: Stages,
+    clock: Clock,
+    /// The next cycle to simulate, or `u64::MAX` if only news from outside can move the core.
+    wake: u64,
+    usage: Usage,
+    /// Whether idle cycles must be simulated one by one.
+    ticks_always: bool,
+}
+
+/// Whose turn it is at each stage.
+struct Stages {
+    commit: Arbiter,
+    stores: Arbiter,
+    issue: Arbiter,
+    dispatch: Arbiter,
+    fetch: FetchArbiter,
+}
+
+/// What the core as a whole counts by the cycle.
+struct Usage {
+    /// The first cycle that has not been counted.
+    counted_until: u64,
+    capacity: Capacity,
+    counters: CoreCounters,
+    full_cycles: [u64; 8],
+}
+
+impl Core {
+    /// An idle core. It is client `index` of `memory`, and a [`Source`] knows its threads as `first_thread` on.
+    /// `config` must be valid.
+    pub fn new(config: &Config, index: usize, first_thread: usize, memory: &MemorySystem) -> Core {
+        let smt = &config.smt;
+        Core {
+            shared: Shared::new(config, index, memory),
+            threads: (0..config.threads).map(|index| Thread::new(config, first_thread + index as usize, index)).collect(),
+            stages: Stages {
+                commit: Arbiter::new(smt.commit),
+                stores: Arbiter::new(StagePolicy::Shared),
+                issue: Arbiter::new(smt.issue),
+                dispatch: Arbiter::new(smt.dispatch),
+                fetch: FetchArbiter::default(),
+            },
+            clock: Clock::from_mhz(config.frequency_mhz),
+            wake: u64::MAX,
+            usage: Usage {
+                counted_until: 0,
+                capacity: Capacity::new(config, 1),
+                counters: CoreCounters::default(),
+                full_cycles: [0; 8],
+            },
+            ticks_always: config.threads > 1 && smt::turns_by_the_clock(smt),
+        }
+    }
+
+    /// When [`Core::run`] should next be called.
+    #[inline]
+    pub fn wake(&self) -> Time {
+        self.clock.time(self.wake)
+    }
+
+    /// Simulates the cycle at [`Core::wake`], and those after it that start before both `until` and the memory
+    /// system's next event. Returns the time of the last, early if a thread has drained in it.
+    pub fn run(&mut self, until: Time, memory: &mut MemorySystem, source: &mut dyn Source) -> Time {
+        let Core { shared, threads, stages, usage, .. } = self;
+        let mut cycle = Cycle { number: self.wake, time: self.clock.time(self.wake), shared, memory, source, moved: false };
+        loop {
+            usage.count_idle(cycle.number, threads, cycle.shared);
+            cycle.moved = self.ticks_always;
+            stages.cycle(threads, &mut cycle, usage.capacity);
+            usage.count(1, threads);
+
+            self.wake = if cycle.moved {
+                cycle.number + 1
+            } else {
+                let next = |thread: &Thread| thread.next_activity(cycle.number, &cycle.shared.config);
+                threads.iter().map(next).min().unwrap_or(u64::MAX)
+            };
+            let time = self.clock.time(self.wake);
+            if time >= until.min(cycle.memory.next_event()) || threads.iter().any(Thread::has_drained) {
+                return cycle.time;
+            }
+            (cycle.number, cycle.time) = (self.wake, time);
+        }
+    }
+
+    /// Takes news from the memory system, at `now`, which is not after [`Core::wake`].
+    pub fn deliver(&mut self, reply: Reply, now: Time, memory: &mut MemorySystem, source: &mut dyn Source) {
+        let number = self.catch_up(now);
+        self.wake = if self.is_running() { number } else { u64::MAX };
+        let cycle = &mut Cycle { number, time: now, shared: &mut self.shared, memory, source, moved: false };
+        match (reply.token.map(Waiter::of), reply.side) {
+            (Some((thread, waiter)), _) => self.threads[thread].answer(waiter, number, cycle),
+            (None, Side::Instruction) => self.threads.iter_mut().for_each(|thread| thread.front.cache_has_room()),
+            (None, Side::Data) => {
+                let count = self.threads.len();
+                (0..count).all(|turn| self.threads[(turn + number as usize) % count].retry_refused(cycle));
+            }
+        }
+    }
+
+    /// A thread, by its index in the core, that has drained. It must now be started or stopped.
+    #[inline]
+    pub fn drained(&self) -> Option<usize> {
+        self.threads.iter().position(Thread::has_drained)
+    }
+
+    /// Has an idle or drained thread run `guest` from `now`.
+    pub fn start(&mut self, thread: usize, guest: Guest, entrance: Entrance, now: Time) {
+        let cycle = self.set_running(thread, true, now);
+        let (thread, config) = (&mut self.threads[thread], &self.shared.config);
+        let latency = match entrance {
+            Entrance::Resume => 0,
+            Entrance::Syscall => config.syscall_latency,
+            Entrance::ContextSwitch => config.context_switch_latency,
+        };
+        thread.guest = guest;
+        thread.front.redirect(cycle + u64::from(latency), config);
+        thread.front.starved_by = Slot::Serialize;
+    }
+
+    /// Leaves a drained thread with nothing to run from `now`.
+    pub fn stop(&mut self, thread: usize, now: Time) {
+        self.set_running(thread, false, now);
+        self.threads[thread].front.starved_by = Slot::NoThread;
+    }
+
+    fn set_running(&mut self, thread: usize, running: bool, now: Time) -> u64 {
+        let cycle = self.catch_up(now);
+        let thread = &mut self.threads[thread];
+        thread.counts.thread.drains += u64::from(thread.running);
+        thread.running = running;
+        let count = self.threads.iter().filter(|thread| thread.running).count();
+        self.usage.capacity = Capacity::new(&self.shared.config, count as u32);
+        self.wake = if count > 0 { cycle } else { u64::MAX };
+        cycle
+    }
+
+    /// Whether any thread has something to run.
+    pub fn is_running(&self) -> bool {
+        self.threads.iter().any(|thread| thread.running)
+    }
+
+    /// Counts the idle cycles that start before `now`, which is not after [`Core::wake`]. Returns the first
+    /// cycle that has not been counted.
+    pub fn catch_up(&mut self, now: Time) -> u64 {
+        self.usage.count_idle(self.clock.next_cycle(now), &mut self.threads, &mut self.shared);
+        self.usage.counted_until
+    }
+
+    /// One thread's main counts.
+    pub fn totals(&self, thread: usize) -> Totals {
+        let Thread { counts, front, .. } = &self.threads[thread];
+        Totals {
+            instructions: counts.thread.instructions,
+            cycles: counts.thread.thread_cycles,
+            mispredicts: front.branches.counters.mispredicts,
+        }
+    }
+
+    /// What each running thread waits for, a line each, for a report of a stall.
+    pub fn describe_waiting(&self) -> String {
+        let running = self.threads.iter().enumerate().filter(|(_, thread)| thread.running);
+        let lines = running.map(|(index, thread)| format!("core {} thread {index}: {}\n", self.shared.core, thread.describe_waiting()));
+        lines.collect()
+    }
+
+    /// Records every counter, as of the last [`Core::catch_up`].
+    pub fn record(&self, recorder: &mut Recorder) {
+        let name = format!("core{}", self.shared.core);
+        let group = Group::new("cpu").unit(&name);
+        recorder.record(group, &self.usage.counters);
+        recorder.record_table(group.part("slots"), &SLOTS, &self.shared.slots);
+        for structure in Structure::ALL {
+            let full_cycles = self.usage.full_cycles[structure as usize];
+            recorder.record(group.part(structure.name()), &StructureCounters { full_cycles });
+        }
+        for &class in Class::ALL.iter().filter(|class| class.executes()) {
+            recorder.record(group.part("units").item(class.name()), &self.shared.units.counters[class as usize]);
+        }
+        for (index, thread) in self.threads.iter().enumerate() {
+            let name = if self.threads.len() > 1 { format!("{name}.thread{index}") } else { name.clone() };
+            thread.record(recorder, group.unit(&name), &self.shared.units);
+        }
+    }
+}
+
+impl Stages {
+    /// One cycle of the pipeline. The stages run last to first, so that a micro-op passes at most one.
+    #[inline(always)]
+    fn cycle(&mut self, threads: &mut [Thread], cycle: &mut Cycle, capacity: Capacity) {
+        let Config { commit_width, issue_width, dispatch_width, .. } = cycle.shared.config;
+        let store_width = cycle.shared.config.lsq.stores_per_cycle;
+
+        self.commit.share(threads, commit_width, |thread, width| thread.commit(cycle, width));
+        self.stores.share(threads, store_width, |thread, width| thread.write_stores(cycle, width));
+
+        cycle.shared.units.begin_cycle();
+        self.issue.share(threads, issue_width, |thread, width| thread.issue(cycle, width));
+
+        let mut all = held_by(threads);
+        let (used, owner) = self.dispatch.share(threads, dispatch_width, |thread, width| {
+            let others = all - thread.held;
+            let used = thread.dispatch(cycle, width, capacity.room(thread.held, all));
+            all = others + thread.held;
+            used
+        });
+        cycle.shared.slots[threads[owner].stall(cycle.number) as usize] += u64::from(dispatch_width - used);
+
+        self.fetch.fetch(threads, cycle);
+    }
+}
+
+impl Usage {
+    /// Counts the cycles before `cycle` that were skipped because nothing could move in them.
+    #[inline(always)]
+    fn count_idle(&mut self, cycle: u64, threads: &mut [Thread], shared: &mut Shared) {
+        if cycle <= self.counted_until {
+            return;
+        }
+        let cycles = cycle - self.counted_until;
+        let running = || threads.iter().filter(|thread| thread.running);
+        let count = running().count() as u64;
+        if count == 0 {
+            self.counted_until = cycle;
+            return;
+        }
+        // The running threads take turns to answer for the lost slots.
+        for (turn, thread) in (0..).zip(running()) {
+            let turns = if count == 1 { cycles } else { (cycle + turn) / count - (self.counted_until + turn) / count };
+            shared.slots[thread.stall(self.counted_until) as usize] += turns * u64::from(shared.config.dispatch_width);
+        }
+        self.count(cycles, threads);
+    }
+
+    /// Counts cycles in which the threads hold what they hold now.
+    #[inline(always)]
+    fn count(&mut self, cycles: u64, threads: &mut [Thread]) {
+        self.counted_until += cycles;
+        self.counters.cycles += cycles;
+        let all = held_by(threads);
+        let mut least_room = self.capacity.room(Resources::NONE, all);
+        for thread in threads.iter_mut().filter(|thread| thread.running) {
+            thread.counts.count_cycles(cycles, thread.held);
+            least_room = least_room.min(self.capacity.room(thread.held, all));
+        }
+        for (full, room) in self.full_cycles.iter_mut().zip(least_room.counts()) {
+            *full += if room == 0 { cycles } else { 0 };
+        }
+    }
+}
+
+#[inline(always)]
+fn held_by(threads: &[Thread]) -> Resources {
+    threads.iter().fold(Resources::NONE, |all, thread| all + thread.held)
+}

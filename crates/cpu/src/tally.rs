@@ -1,0 +1,108 @@
+//! A thread's running counts, and the statistics that follow from them.
+
+use ergscope_engine::{Group, Recorder};
+use ergscope_x86::uop::{Class, MicroOp, Traits};
+
+use crate::backend::{CLASSES, Resources, Structure, Units};
+use crate::counters::*;
+use crate::thread::Thread;
+
+pub(crate) struct Tally {
+    pub(crate) thread: ThreadCounters,
+    pub(crate) fetch: FetchCounters,
+    pub(crate) uop_cache: UopCacheCounters,
+    pub(crate) lsq: LsqCounters,
+    pub(crate) uops: [UopCounters; CLASSES],
+    pub(crate) dispatched_slots: u64,
+    pub(crate) committed_slots: u64,
+    /// Register operands at rename, and at issue.
+    renamed: RenameCounters,
+    issued: RenameCounters,
+    occupancy: [u64; 8],
+}
+
+impl Tally {
+    pub(crate) fn new() -> Tally {
+        Tally {
+            thread: ThreadCounters::default(),
+            fetch: FetchCounters::default(),
+            uop_cache: UopCacheCounters::default(),
+            lsq: LsqCounters::default(),
+            uops: [UopCounters::default(); CLASSES],
+            dispatched_slots: 0,
+            committed_slots: 0,
+            renamed: RenameCounters::default(),
+            issued: RenameCounters::default(),
+            occupancy: [0; 8],
+        }
+    }
+
+    #[inline]
+    pub(crate) fn count_dispatch(&mut self, op: &MicroOp) {
+        self.uops[op.class as usize].dispatched += 1;
+        count_operands(&mut self.renamed, op);
+    }
+
+    #[inline]
+    pub(crate) fn count_issue(&mut self, op: &MicroOp) {
+        self.uops[op.class as usize].issued += 1;
+        count_operands(&mut self.issued, op);
+    }
+
+    /// Counts `cycles` cycles in which the thread ran and held `held`.
+    #[inline]
+    pub(crate) fn count_cycles(&mut self, cycles: u64, held: Resources) {
+        self.thread.thread_cycles += cycles;
+        for (sum, entries) in self.occupancy.iter_mut().zip(held.counts()) {
+            *sum += entries as u64 * cycles;
+        }
+    }
+}
+
+#[inline]
+fn count_operands(counters: &mut RenameCounters, op: &MicroOp) {
+    counters.int_reads += u64::from(op.int_reads);
+    counters.int_writes += u64::from(op.traits.contains(Traits::WRITES_INT));
+    counters.vector_reads += u64::from(op.vector_reads);
+    counters.vector_writes += u64::from(op.traits.contains(Traits::WRITES_VECTOR));
+}
+
+impl Thread {
+    pub(crate) fn record(&self, recorder: &mut Recorder, group: Group, units: &Units) {
+        let counts = &self.counts;
+        recorder.record(group, &counts.thread);
+        recorder.record(group.part("branch"), &self.front.branches.counters);
+        recorder.record(group.part("btb"), &self.front.branches.btb_counters);
+        recorder.record(group.part("fetch"), &counts.fetch);
+        recorder.record(group.part("uop_cache"), &counts.uop_cache);
+        recorder.record(group.part("rename"), &counts.renamed);
+        recorder.record(group.part("lsq"), &counts.lsq);
+        for (uops, class) in counts.uops.iter().zip(Class::ALL) {
+            recorder.record(group.part("uops").item(class.name()), uops);
+            recorder.record(group.part("uops"), uops);
+        }
+        for structure in Structure::ALL {
+            recorder.record(group.part(structure.name()), &self.use_of(structure, units));
+        }
+    }
+
+    fn use_of(&self, structure: Structure, units: &Units) -> UseCounters {
+        let counts = &self.counts;
+        let passing = |stage: fn(&UopCounters) -> u64| -> u64 {
+            Class::ALL.iter().map(|&class| stage(&counts.uops[class as usize]) * units.takes(class, structure)).sum()
+        };
+        let (reads, writes) = match structure {
+            Structure::Rob => (counts.committed_slots, counts.dispatched_slots),
+            Structure::Iq | Structure::VectorIq | Structure::LoadQueue => {
+                (passing(|uops| uops.issued), passing(|uops| uops.dispatched))
+            }
+            Structure::StoreQueue => {
+                let forwards = counts.lsq.forwarded_loads + counts.lsq.partly_forwarded_loads;
+                (self.lsu.stores.written() + forwards, passing(|uops| uops.dispatched))
+            }
+            Structure::IntRegisters => (counts.issued.int_reads, counts.issued.int_writes),
+            Structure::VectorRegisters => (counts.issued.vector_reads, counts.issued.vector_writes),
+        };
+        UseCounters { occupancy: counts.occupancy[structure as usize], reads, writes }
+    }
+}

@@ -1,0 +1,175 @@
+//! One hardware thread's state, and what it shares with the others. The stages are in `frontend` and `backend`.
+
+use ergscope_engine::{Clock, Time};
+use ergscope_memory::{Kind, MemorySystem, Port, Request, Side};
+
+use crate::backend::{LoadStoreUnit, PendingSquash, RenameTable, Resources, Structure, Units, Wheel, Window};
+use crate::branch::BranchUnit;
+use crate::counters::SLOTS;
+use crate::frontend::{FrontEnd, Path, UopCache};
+use crate::tally::Tally;
+use crate::{Config, Guest, Source};
+
+/// What a core's threads share.
+pub(crate) struct Shared {
+    pub(crate) config: Config,
+    pub(crate) core: usize,
+    pub(crate) units: Units,
+    pub(crate) branches: BranchUnit,
+    pub(crate) uop_cache: Option<UopCache>,
+    pub(crate) code: CachePort,
+    pub(crate) data: CachePort,
+    pub(crate) slots: [u64; SLOTS.len()],
+}
+
+impl Shared {
+    pub(crate) fn new(config: &Config, core: usize, memory: &MemorySystem) -> Shared {
+        let clock = Clock::from_mhz(config.frequency_mhz);
+        Shared {
+            config: config.clone(),
+            core,
+            units: Units::new(config),
+            branches: BranchUnit::new(&config.branch),
+            uop_cache: UopCache::new(&config.uop_cache),
+            code: CachePort::new(memory, memory.port(core, Side::Instruction), clock),
+            data: CachePort::new(memory, memory.port(core, Side::Data), clock),
+            slots: [0; SLOTS.len()],
+        }
+    }
+}
+
+/// A first-level cache as the core sees it.
+pub(crate) struct CachePort {
+    pub(crate) port: Port,
+    pub(crate) block_size: u64,
+    pub(crate) hit_latency: u64,
+    clock: Clock,
+}
+
+impl CachePort {
+    fn new(memory: &MemorySystem, port: Port, clock: Clock) -> CachePort {
+        CachePort { port, block_size: memory.block_size(port), hit_latency: memory.hit_latency(port).max(1), clock }
+    }
+
+    /// An access's duration in cycles, at least one. A plain hit needs no division.
+    #[inline]
+    pub(crate) fn cycles(&self, duration: Time) -> u64 {
+        if duration == self.clock.time(self.hit_latency) { self.hit_latency } else { self.clock.next_cycle(duration).max(1) }
+    }
+}
+
+/// The cycle being simulated, and all that a stage may touch besides its own thread.
+pub(crate) struct Cycle<'a> {
+    pub(crate) number: u64,
+    pub(crate) time: Time,
+    pub(crate) shared: &'a mut Shared,
+    pub(crate) memory: &'a mut MemorySystem,
+    pub(crate) source: &'a mut dyn Source,
+    /// Whether anything has happened that may let more happen in the next cycle.
+    pub(crate) moved: bool,
+}
+
+pub(crate) struct Thread {
+    /// Its number among all of the machine's hardware threads, and within its core.
+    pub(crate) id: usize,
+    index: u32,
+    pub(crate) running: bool,
+    pub(crate) guest: Guest,
+    pub(crate) front: FrontEnd,
+    pub(crate) window: Window,
+    pub(crate) table: RenameTable,
+    /// The table just after the mispredicted branch. The wrong path resolves no branches, so one is enough.
+    pub(crate) table_at_mispredict: RenameTable,
+    pub(crate) wheel: Wheel,
+    pub(crate) lsu: LoadStoreUnit,
+    pub(crate) squash: PendingSquash,
+    /// The entries that it holds.
+    pub(crate) held: Resources,
+    /// The structure that last stopped dispatch.
+    pub(crate) blocked_by: Structure,
+    /// The first cycle in which micro-ops may dispatch again after an ordering violation.
+    pub(crate) replay_at: u64,
+    /// On an in-order core, the oldest micro-op that may not have issued.
+    pub(crate) next_in_order: u64,
+    /// Whether a load has missed since switch-on-event fetch last looked.
+    pub(crate) missed_recently: bool,
+    pub(crate) counts: Tally,
+}
+
+impl Thread {
+    pub(crate) fn new(config: &Config, id: usize, index: u32) -> Thread {
+        let window = Window::new(config);
+        Thread {
+            id,
+            index,
+            running: false,
+            guest: Guest::default(),
+            front: FrontEnd::new(config),
+            wheel: Wheel::new(window.slots()),
+            window,
+            table: RenameTable::new(),
+            table_at_mispredict: RenameTable::new(),
+            lsu: LoadStoreUnit::new(&config.lsq),
+            squash: PendingSquash::default(),
+            held: Resources::NONE,
+            blocked_by: Structure::Rob,
+            replay_at: 0,
+            next_in_order: 0,
+            missed_recently: false,
+            counts: Tally::new(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn request(&self, kind: Kind, address: u64, pc: u64, waiter: Waiter) -> Request {
+        let Guest { space, account } = self.guest;
+        Request { kind, address, space, account, pc, token: waiter.token(self.index) }
+    }
+
+    /// Whether it has stopped fetching and everything that it fetched is in memory or registers.
+    #[inline]
+    pub(crate) fn has_drained(&self) -> bool {
+        self.front.path == Path::Stopped && self.running && self.window.is_empty() && self.lsu.stores.has_drained()
+    }
+
+    /// The first cycle after an idle `cycle` in which it can move without news from memory.
+    #[inline]
+    pub(crate) fn next_activity(&self, cycle: u64, config: &Config) -> u64 {
+        let future = |at: u64| (at > cycle).then_some(at);
+        let commit = self.next_commit(config.commit_latency).map(|at| at.max(cycle + 1));
+        let times = [self.wheel.next_after(cycle), commit, future(self.front.resume_at), future(self.replay_at)];
+        times.into_iter().flatten().min().unwrap_or(u64::MAX)
+    }
+}
+
+/// Who waits for a memory access.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Waiter {
+    Nobody,
+    /// A place in the table of missed loads.
+    Load(u16),
+    /// A place in the store queue.
+    Store(u16),
+    /// The number of a fetch request.
+    Fetch(u16),
+}
+
+impl Waiter {
+    #[inline]
+    fn token(self, thread: u32) -> u32 {
+        let (kind, number) = match self {
+            Waiter::Nobody => (0, 0),
+            Waiter::Load(place) => (1, place),
+            Waiter::Store(place) => (2, place),
+            Waiter::Fetch(number) => (3, number),
+        };
+        thread << 18 | kind << 16 | u32::from(number)
+    }
+
+    /// The thread's index in its core, and the waiter, that a token names.
+    pub(crate) fn of(token: u32) -> (usize, Waiter) {
+        let number = token as u16;
+        let waiters = [Waiter::Nobody, Waiter::Load(number), Waiter::Store(number), Waiter::Fetch(number)];
+        (token as usize >> 18, waiters[token as usize >> 16 & 3])
+    }
+}
