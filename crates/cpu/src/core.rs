@@ -81,7 +81,9 @@ impl Core {
         let smt = &config.smt;
         Core {
             shared: Shared::new(config, index, memory),
-            threads: (0..config.threads).map(|index| Thread::new(config, first_thread + index as usize, index)).collect(),
+            threads: (0..config.threads)
+                .map(|index| Thread::new(config, first_thread + index as usize, index))
+                .collect(),
             stages: Stages {
                 commit: Arbiter::new(smt.commit),
                 stores: Arbiter::new(StagePolicy::Shared),
@@ -111,7 +113,14 @@ impl Core {
     /// system's next event. Returns the time of the last, early if a thread has drained in it.
     pub fn run(&mut self, until: Time, memory: &mut MemorySystem, source: &mut dyn Source) -> Time {
         let Core { shared, threads, stages, usage, .. } = self;
-        let mut cycle = Cycle { number: self.wake, time: self.clock.time(self.wake), shared, memory, source, moved: false };
+        let mut cycle = Cycle {
+            number: self.wake,
+            time: self.clock.time(self.wake),
+            shared,
+            memory,
+            source,
+            moved: false,
+        };
         loop {
             usage.count_idle(cycle.number, threads, cycle.shared);
             cycle.moved = self.ticks_always;
@@ -139,7 +148,9 @@ impl Core {
         let cycle = &mut Cycle { number, time: now, shared: &mut self.shared, memory, source, moved: false };
         match (reply.token.map(Waiter::of), reply.side) {
             (Some((thread, waiter)), _) => self.threads[thread].answer(waiter, number, cycle),
-            (None, Side::Instruction) => self.threads.iter_mut().for_each(|thread| thread.front.cache_has_room()),
+            (None, Side::Instruction) => {
+                self.threads.iter_mut().for_each(|thread| thread.front.cache_has_room())
+            }
             (None, Side::Data) => {
                 let count = self.threads.len();
                 (0..count).all(|turn| self.threads[(turn + number as usize) % count].retry_refused(cycle));
@@ -209,7 +220,9 @@ impl Core {
     /// What each running thread waits for, a line each, for a report of a stall.
     pub fn describe_waiting(&self) -> String {
         let running = self.threads.iter().enumerate().filter(|(_, thread)| thread.running);
-        let lines = running.map(|(index, thread)| format!("core {} thread {index}: {}\n", self.shared.core, thread.describe_waiting()));
+        let lines = running.map(|(index, thread)| {
+            format!("core {} thread {index}: {}\n", self.shared.core, thread.describe_waiting())
+        });
         lines.collect()
     }
 
@@ -224,7 +237,8 @@ impl Core {
             recorder.record(group.part(structure.name()), &StructureCounters { full_cycles });
         }
         for &class in Class::ALL.iter().filter(|class| class.executes()) {
-            recorder.record(group.part("units").item(class.name()), &self.shared.units.counters[class as usize]);
+            recorder
+                .record(group.part("units").item(class.name()), &self.shared.units.counters[class as usize]);
         }
         for (index, thread) in self.threads.iter().enumerate() {
             let name = if self.threads.len() > 1 { format!("{name}.thread{index}") } else { name.clone() };
@@ -275,8 +289,13 @@ impl Usage {
         }
         // The running threads take turns to answer for the lost slots.
         for (turn, thread) in (0..).zip(running()) {
-            let turns = if count == 1 { cycles } else { (cycle + turn) / count - (self.counted_until + turn) / count };
-            shared.slots[thread.stall(self.counted_until) as usize] += turns * u64::from(shared.config.dispatch_width);
+            let turns = if count == 1 {
+                cycles
+            } else {
+                (cycle + turn) / count - (self.counted_until + turn) / count
+            };
+            shared.slots[thread.stall(self.counted_until) as usize] +=
+                turns * u64::from(shared.config.dispatch_width);
         }
         self.count(cycles, threads);
     }

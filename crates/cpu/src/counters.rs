@@ -63,7 +63,10 @@ pub(crate) const SLOTS: [Counter; 12] = [
     slot("iq", "Dispatch slots lost to a full issue queue."),
     slot("lsq", "Dispatch slots lost to a full load or store queue."),
     slot("registers", "Dispatch slots lost for want of a physical register."),
-    slot("memory", "Dispatch slots lost to a full structure while its oldest access waited on a cache or TLB miss."),
+    slot(
+        "memory",
+        "Dispatch slots lost to a full structure while its oldest access waited on a cache or TLB miss.",
+    ),
     slot("serialize", "Dispatch slots lost to system calls, context switches and other pipeline drains."),
     slot("no_thread", "Dispatch slots lost in the turn of a hardware thread that had nothing to run."),
 ];
@@ -104,7 +107,9 @@ impl BranchCounters {
         self.mispredicts += wrong;
         let (seen, missed) = match kind {
             BranchKind::Conditional => (&mut self.conditional, &mut self.conditional_mispredicts),
-            BranchKind::IndirectJump | BranchKind::IndirectCall => (&mut self.indirect, &mut self.indirect_mispredicts),
+            BranchKind::IndirectJump | BranchKind::IndirectCall => {
+                (&mut self.indirect, &mut self.indirect_mispredicts)
+            }
             BranchKind::Return => (&mut self.returns, &mut self.return_mispredicts),
             BranchKind::Jump | BranchKind::Call => return,
         };

@@ -30,7 +30,8 @@ impl Arbiter {
         let count = threads.len();
         let mut order = (self.next..count).chain(0..self.next);
         let first_running = order.clone().find(|&thread| threads[thread].running);
-        let mut owner = if self.policy == StagePolicy::Barrel { self.next } else { first_running.unwrap_or(0) };
+        let mut owner =
+            if self.policy == StagePolicy::Barrel { self.next } else { first_running.unwrap_or(0) };
         let (mut offered, mut total) = (width, 0);
         for thread in order.by_ref() {
             let used = stage(&mut threads[thread], offered);
@@ -65,14 +66,20 @@ impl FetchArbiter {
         let mut others_first = (self.current + 1..threads.len()).chain(0..=self.current);
         match cycle.shared.config.smt.fetch {
             FetchPolicy::TimeSliced => {
-                self.current = others_first.find(|&thread| threads[thread].fetch(cycle)).unwrap_or(self.current);
+                self.current =
+                    others_first.find(|&thread| threads[thread].fetch(cycle)).unwrap_or(self.current);
             }
             FetchPolicy::Shared => others_first.for_each(|thread| {
                 threads[thread].fetch(cycle);
             }),
             FetchPolicy::SwitchOnEvent => {
                 let next = others_first.find(|&thread| threads[thread].front.path != Path::Stopped);
-                self.switch_on_event(&mut threads[self.current], next, cycle.number, &cycle.shared.config.smt);
+                self.switch_on_event(
+                    &mut threads[self.current],
+                    next,
+                    cycle.number,
+                    &cycle.shared.config.smt,
+                );
                 if cycle.number >= self.since {
                     threads[self.current].fetch(cycle);
                 }
@@ -97,5 +104,6 @@ impl FetchArbiter {
 
 /// Whether turns pass even while nothing moves, so that idle cycles cannot be skipped.
 pub(crate) fn turns_by_the_clock(config: &SmtConfig) -> bool {
-    config.fetch == FetchPolicy::SwitchOnEvent || [config.dispatch, config.issue, config.commit].contains(&StagePolicy::Barrel)
+    config.fetch == FetchPolicy::SwitchOnEvent
+        || [config.dispatch, config.issue, config.commit].contains(&StagePolicy::Barrel)
 }

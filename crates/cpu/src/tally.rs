@@ -61,9 +61,10 @@ impl Tally {
 
 #[inline]
 fn count_operands(counters: &mut RenameCounters, op: &MicroOp) {
-    counters.int_reads += u64::from(op.int_reads);
+    let (int_reads, vector_reads) = op.register_reads();
+    counters.int_reads += u64::from(int_reads);
     counters.int_writes += u64::from(op.traits.contains(Traits::WRITES_INT));
-    counters.vector_reads += u64::from(op.vector_reads);
+    counters.vector_reads += u64::from(vector_reads);
     counters.vector_writes += u64::from(op.traits.contains(Traits::WRITES_VECTOR));
 }
 
@@ -89,7 +90,10 @@ impl Thread {
     fn use_of(&self, structure: Structure, units: &Units) -> UseCounters {
         let counts = &self.counts;
         let passing = |stage: fn(&UopCounters) -> u64| -> u64 {
-            Class::ALL.iter().map(|&class| stage(&counts.uops[class as usize]) * units.takes(class, structure)).sum()
+            Class::ALL
+                .iter()
+                .map(|&class| stage(&counts.uops[class as usize]) * units.takes(class, structure))
+                .sum()
         };
         let (reads, writes) = match structure {
             Structure::Rob => (counts.committed_slots, counts.dispatched_slots),

@@ -48,13 +48,22 @@ pub(crate) struct CachePort {
 
 impl CachePort {
     fn new(memory: &MemorySystem, port: Port, clock: Clock) -> CachePort {
-        CachePort { port, block_size: memory.block_size(port), hit_latency: memory.hit_latency(port).max(1), clock }
+        CachePort {
+            port,
+            block_size: memory.block_size(port),
+            hit_latency: memory.hit_latency(port).max(1),
+            clock,
+        }
     }
 
     /// An access's duration in cycles, at least one. A plain hit needs no division.
     #[inline]
     pub(crate) fn cycles(&self, duration: Time) -> u64 {
-        if duration == self.clock.time(self.hit_latency) { self.hit_latency } else { self.clock.next_cycle(duration).max(1) }
+        if duration == self.clock.time(self.hit_latency) {
+            self.hit_latency
+        } else {
+            self.clock.next_cycle(duration).max(1)
+        }
     }
 }
 
@@ -122,14 +131,17 @@ impl Thread {
 
     #[inline]
     pub(crate) fn request(&self, kind: Kind, address: u64, pc: u64, waiter: Waiter) -> Request {
-        let Guest { space, account } = self.guest;
-        Request { kind, address, space, account, pc, token: waiter.token(self.index) }
+        let Guest { space, account: _ } = self.guest;
+        Request { kind, address, space, pc, token: waiter.token(self.index) }
     }
 
     /// Whether it has stopped fetching and everything that it fetched is in memory or registers.
     #[inline]
     pub(crate) fn has_drained(&self) -> bool {
-        self.front.path == Path::Stopped && self.running && self.window.is_empty() && self.lsu.stores.has_drained()
+        self.front.path == Path::Stopped
+            && self.running
+            && self.window.is_empty()
+            && self.lsu.stores.has_drained()
     }
 
     /// The first cycle after an idle `cycle` in which it can move without news from memory.
@@ -137,7 +149,8 @@ impl Thread {
     pub(crate) fn next_activity(&self, cycle: u64, config: &Config) -> u64 {
         let future = |at: u64| (at > cycle).then_some(at);
         let commit = self.next_commit(config.commit_latency).map(|at| at.max(cycle + 1));
-        let times = [self.wheel.next_after(cycle), commit, future(self.front.resume_at), future(self.replay_at)];
+        let times =
+            [self.wheel.next_after(cycle), commit, future(self.front.resume_at), future(self.replay_at)];
         times.into_iter().flatten().min().unwrap_or(u64::MAX)
     }
 }

@@ -119,7 +119,8 @@ impl Layout {
                 }
             }
             for ratio in ratios {
-                let denominators = [name(ratio.denominator), dotted(&[group.component, unit, ratio.denominator])];
+                let denominators =
+                    [name(ratio.denominator), dotted(&[group.component, unit, ratio.denominator])];
                 let formula = Formula::Quotient(name(ratio.numerator), denominators);
                 let statistic = Statistic { counter: ratio.counter, per_unit, formula };
                 self.statistics.insert(name(ratio.counter.name), statistic);

@@ -40,7 +40,8 @@ impl Thread {
     /// Lets a fence or a locked instruction go, once it is the oldest and the store queue has drained.
     #[inline]
     fn release_head(&mut self, now: u64) {
-        let (slot, in_flight) = (self.window.slot(self.window.head), self.window.head < self.window.dispatched);
+        let (slot, in_flight) =
+            (self.window.slot(self.window.head), self.window.head < self.window.dispatched);
         let entry = &mut self.window[slot];
         if entry.marks.contains(Marks::AWAITS_HEAD) && in_flight && self.lsu.stores.has_drained() {
             entry.marks -= Marks::AWAITS_HEAD;
@@ -61,7 +62,9 @@ impl Thread {
             };
         }
         let awaited = match oldest.marks {
-            marks if marks.contains(Marks::MISSED) => format!("the data cache to answer for {:#x}", oldest.address),
+            marks if marks.contains(Marks::MISSED) => {
+                format!("the data cache to answer for {:#x}", oldest.address)
+            }
             marks if marks.contains(Marks::AWAITS_HEAD) => "older stores to reach the data cache".into(),
             marks if marks.contains(Marks::ISSUED) => "its result".into(),
             _ if oldest.pending > 0 => "its sources".into(),
@@ -74,6 +77,7 @@ impl Thread {
     #[inline]
     pub(crate) fn next_commit(&self, commit_latency: u32) -> Option<u64> {
         let done = self.window.at(self.window.head).done;
-        (self.window.head < self.window.dispatched && done != UNKNOWN).then_some(done + u64::from(commit_latency))
+        (self.window.head < self.window.dispatched && done != UNKNOWN)
+            .then_some(done + u64::from(commit_latency))
     }
 }

@@ -105,7 +105,9 @@ impl Thread {
             Slot::Recovery
         } else if self.window.dispatched == self.window.fetched {
             self.front.starved_by
-        } else if self.window.at(self.window.head).marks.contains(Marks::MISSED) || self.store_miss_blocks(self.blocked_by) {
+        } else if self.window.at(self.window.head).marks.contains(Marks::MISSED)
+            || self.store_miss_blocks(self.blocked_by)
+        {
             Slot::Memory
         } else {
             self.blocked_by.cause()

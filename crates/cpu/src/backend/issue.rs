@@ -12,8 +12,11 @@ impl Thread {
         if !self.wheel.open(cycle.number) {
             return 0;
         }
-        let issued =
-            if cycle.shared.config.in_order { self.issue_in_order(cycle, width) } else { self.issue_oldest_first(cycle, width) };
+        let issued = if cycle.shared.config.in_order {
+            self.issue_in_order(cycle, width)
+        } else {
+            self.issue_oldest_first(cycle, width)
+        };
         self.squash_if_due(cycle);
         issued
     }

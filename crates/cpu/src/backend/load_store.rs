@@ -148,7 +148,8 @@ impl Thread {
             if (1..load).contains(&store.sequence) {
                 let forwarded = self.forward(slot, cycle);
                 if forwarded.is_none() {
-                    let passed = !self.has_issued(store.sequence) && !self.lsu.predictor.foresees(pc, store.pc);
+                    let passed =
+                        !self.has_issued(store.sequence) && !self.lsu.predictor.foresees(pc, store.pc);
                     self.lsu.blocked.push(Blocked { load, passed });
                 }
                 return forwarded;
@@ -271,7 +272,9 @@ impl Thread {
     #[inline(always)]
     fn access_block(&mut self, request: Request, cycle: &mut Cycle) -> Answer {
         match cycle.memory.access(cycle.shared.data.port, request, cycle.time, cycle.source) {
-            Response::Hit(at) => return Answer { latency: cycle.shared.data.cycles(at - cycle.time), outstanding: 0 },
+            Response::Hit(at) => {
+                return Answer { latency: cycle.shared.data.cycles(at - cycle.time), outstanding: 0 };
+            }
             Response::Pending => {}
             Response::Full => self.lsu.refused.push_back(request),
         }

@@ -27,7 +27,8 @@ impl Structure {
     };
 
     pub(crate) fn name(self) -> &'static str {
-        ["rob", "iq", "vector_iq", "load_queue", "store_queue", "int_registers", "vector_registers"][self as usize]
+        ["rob", "iq", "vector_iq", "load_queue", "store_queue", "int_registers", "vector_registers"]
+            [self as usize]
     }
 
     /// The cause of a slot that is lost because this is full.
@@ -70,7 +71,9 @@ impl Resources {
     }
 
     fn of_each(count: impl Fn(Structure) -> u32) -> Resources {
-        Resources(i16x8::new(std::array::from_fn(|lane| Structure::ALL.get(lane).map_or(0, |&s| count(s) as i16))))
+        Resources(i16x8::new(std::array::from_fn(|lane| {
+            Structure::ALL.get(lane).map_or(0, |&s| count(s) as i16)
+        })))
     }
 
     /// The reorder-buffer slot and the register that a micro-op holds until it commits.
@@ -156,7 +159,10 @@ impl Capacity {
             (entries, Partition::Private) => (entries / running_threads.max(1)).max(1),
             (entries, Partition::Shared) => entries,
         };
-        Capacity { core: Resources::of_each(|structure| structure.capacity(config).0), thread: Resources::of_each(part) }
+        Capacity {
+            core: Resources::of_each(|structure| structure.capacity(config).0),
+            thread: Resources::of_each(part),
+        }
     }
 
     /// What a thread that holds `own` may still take, when all threads together hold `all`.

@@ -26,7 +26,8 @@ impl Store {
 
     #[inline]
     fn overlaps(&self, address: u64, size: u8) -> bool {
-        address.wrapping_sub(self.address) < u64::from(self.size) || self.address.wrapping_sub(address) < u64::from(size)
+        address.wrapping_sub(self.address) < u64::from(self.size)
+            || self.address.wrapping_sub(address) < u64::from(size)
     }
 }
 
@@ -44,7 +45,14 @@ pub(crate) struct StoreQueue {
 impl StoreQueue {
     pub(super) fn new(entries: u32) -> StoreQueue {
         let stores = vec![Store::default(); entries.next_power_of_two() as usize].into();
-        StoreQueue { stores, youngest: Box::new([0; FILTER_ENTRIES]), head: 1, sent: 1, committed: 1, tail: 1 }
+        StoreQueue {
+            stores,
+            youngest: Box::new([0; FILTER_ENTRIES]),
+            head: 1,
+            sent: 1,
+            committed: 1,
+            tail: 1,
+        }
     }
 
     #[inline]
@@ -68,9 +76,13 @@ impl StoreQueue {
     /// The place of the youngest store that overlaps these bytes.
     #[inline]
     pub(super) fn search(&self, address: u64, size: u8) -> Option<usize> {
-        let candidate = granules(address, size).fold(0, |youngest, granule| self.youngest[granule].max(youngest));
+        let candidate =
+            granules(address, size).fold(0, |youngest, granule| self.youngest[granule].max(youngest));
         let numbers = self.head..self.tail.min(candidate + 1);
-        numbers.rev().map(|number| self.place(number)).find(|&place| self.stores[place].overlaps(address, size))
+        numbers
+            .rev()
+            .map(|number| self.place(number))
+            .find(|&place| self.stores[place].overlaps(address, size))
     }
 
     /// The place of the next committed store to send to the cache.
@@ -140,7 +152,10 @@ mod tests {
             queue.push(Store { address, size, ..Store::default() });
             let (address, size) = access();
             let mut places = (queue.head..queue.tail).rev().map(|number| queue.place(number));
-            assert_eq!(queue.search(address, size), places.find(|&place| queue.stores[place].overlaps(address, size)));
+            assert_eq!(
+                queue.search(address, size),
+                places.find(|&place| queue.stores[place].overlaps(address, size))
+            );
         }
     }
 }

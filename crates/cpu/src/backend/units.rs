@@ -42,7 +42,9 @@ impl Units {
     pub(crate) fn new(config: &Config) -> Units {
         // Issue takes the lowest free port, so those that can do least come first.
         let mut ports: Vec<&String> = config.units.values().flat_map(|unit| &unit.ports).collect();
-        ports.sort_by_cached_key(|&port| (config.units.values().filter(|unit| unit.ports.contains(port)).count(), port));
+        ports.sort_by_cached_key(|&port| {
+            (config.units.values().filter(|unit| unit.ports.contains(port)).count(), port)
+        });
         ports.dedup();
         let units = std::array::from_fn(|index| {
             let class = Class::ALL[index];
@@ -57,7 +59,9 @@ impl Units {
                 ports: (0..).zip(&ports).map(|(bit, port)| u32::from(unit.ports.contains(port)) << bit).sum(),
                 latency: unit.latency,
                 interval: unit.interval,
-                takes: issue_frees + commit_frees + one_if(class == Class::StoreAddress, Structure::StoreQueue),
+                takes: issue_frees
+                    + commit_frees
+                    + one_if(class == Class::StoreAddress, Structure::StoreQueue),
                 issue_frees,
                 commit_frees,
             }

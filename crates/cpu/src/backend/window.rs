@@ -114,7 +114,8 @@ impl Window {
     pub(crate) fn new(config: &Config) -> Window {
         // Loads and stores fuse into other slots, so there are more micro-ops than slots.
         let memory = config.lsq.load_entries + 2 * config.lsq.store_entries;
-        let most = u64::from(config.rob_entries + memory + 2 * config.uop_queue_entries) + 3 * MAX_FEED as u64;
+        let most =
+            u64::from(config.rob_entries + memory + 2 * config.uop_queue_entries) + 3 * MAX_FEED as u64;
         let slots = most.next_power_of_two().min(MAX_SLOTS);
         let empty = Entry::new(MicroOp::new(Class::Nop, &[]), 0, Marks::empty());
         let entries = vec![empty; slots as usize + 1].into();

@@ -55,7 +55,14 @@ impl Btb {
 
     /// Learns where a branch went. `hit` is what [`Btb::read`] gave for it.
     #[inline]
-    pub(super) fn write(&mut self, hit: Option<Hit>, address: u64, taken: bool, next: u64, counters: &mut BtbCounters) {
+    pub(super) fn write(
+        &mut self,
+        hit: Option<Hit>,
+        address: u64,
+        taken: bool,
+        next: u64,
+        counters: &mut BtbCounters,
+    ) {
         if let Some(Hit { entry, place, .. }) = hit {
             let changed = entry.next != next;
             counters.writes += u64::from(changed);

@@ -11,8 +11,8 @@ use ergscope_x86::uop::{Branch, BranchKind};
 use self::btb::Btb;
 use self::direction::Direction;
 pub(crate) use self::direction::MAX_TAGE_TABLES;
-use self::history::PathHistory;
 pub(crate) use self::history::MAX_HISTORY;
+use self::history::PathHistory;
 use self::indirect::Indirect;
 use self::return_stack::ReturnStack;
 use crate::config::{BranchConfig, Predictor};
@@ -79,7 +79,9 @@ impl BranchUnit {
         let known = self.btb.read(branch.address, &mut context.btb_counters);
         let target = match (branch.kind, known) {
             (BranchKind::Conditional, None) if self.filter_steady => None,
-            (BranchKind::Conditional, Some(hit)) if self.filter_steady && !hit.entry.varies => Some(branch.target),
+            (BranchKind::Conditional, Some(hit)) if self.filter_steady && !hit.entry.varies => {
+                Some(branch.target)
+            }
             (BranchKind::Conditional, _) => {
                 direction.predict(branch.address, &context.history, taken).then_some(branch.target)
             }

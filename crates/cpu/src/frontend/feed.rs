@@ -61,7 +61,8 @@ impl Thread {
                 let (staged, kept) = (&mut self.front.staged, kept_traits(&shared.config));
                 code.expand(trace, &mut |mut op, access| {
                     op.traits &= kept;
-                    let mut entry = Entry::new(op, code.start().wrapping_add(op.offset.into()), Marks::empty());
+                    let mut entry =
+                        Entry::new(op, code.start().wrapping_add(op.offset.into()), Marks::empty());
                     access.inspect(|access| entry.locate(access));
                     staged.push_back(entry);
                 });
@@ -73,13 +74,16 @@ impl Thread {
     }
 
     fn feed_wrong_path(&mut self, address: u64, cycle: &mut Cycle) -> bool {
-        let Some(code) = cycle.source.peek(self.id, address).filter(|code| code.uops(false).len() <= MAX_FEED) else {
+        let Some(code) =
+            cycle.source.peek(self.id, address).filter(|code| code.uops(false).len() <= MAX_FEED)
+        else {
             self.front.path = Path::Lost;
             self.front.starved_by = Slot::WrongPath;
             return false;
         };
         self.append(code, Marks::WRONG_PATH | Marks::WASTED, &cycle.shared.config);
-        self.front.exit = code.branch().map(|branch| cycle.shared.branches.guess(&mut self.front.branches, branch));
+        self.front.exit =
+            code.branch().map(|branch| cycle.shared.branches.guess(&mut self.front.branches, branch));
         self.front.path = Path::Wrong(self.front.exit.map_or(code.end(), |prediction| prediction.next));
         true
     }

@@ -45,7 +45,8 @@ impl Thread {
             }
         }
         let line_end = (pc | (cycle.shared.code.block_size - 1)).saturating_add(1);
-        let (mut width, mut end) = (config.decode_width, line_end.min(pc.saturating_add(config.fetch_bytes.into())));
+        let (mut width, mut end) =
+            (config.decode_width, line_end.min(pc.saturating_add(config.fetch_bytes.into())));
         if let Some(cursor) = self.front.cursor {
             (width, end) = (width.min(cursor.slots_left), end.min(cursor.end));
         }
@@ -58,7 +59,8 @@ impl Thread {
         self.counts.fetch.decoded_uops += self.window.fetched - first;
         if let Some(cursor) = &mut self.front.cursor {
             cursor.slots_left -= slots;
-            let more = self.window.fetched < self.window.tail && self.window.at(self.window.fetched).pc < cursor.end;
+            let more =
+                self.window.fetched < self.window.tail && self.window.at(self.window.fetched).pc < cursor.end;
             if cursor.slots_left == 0 || !more && cursor.end != u64::MAX {
                 self.front.cursor = None;
             }

@@ -41,10 +41,8 @@ pub struct MicroOp {
     pub sources: [Reg; 3],
     /// What it writes: a register, the carry flag and the other flags, or [`Reg::SINK`] in place of each.
     pub results: [Reg; 3],
-    /// How many of its sources are in the integer register file.
-    pub int_reads: u8,
-    /// How many of its sources are in the vector register file.
-    pub vector_reads: u8,
+    /// Its sources in the integer register file, plus 16 for each in the vector register file.
+    reads: u8,
     /// The instructions that are complete when it commits: 0, 1, or 2 for a fused compare and branch.
     pub retires: u8,
     /// The distance in bytes from the start of the block to its instruction.
@@ -55,7 +53,8 @@ impl MicroOp {
     /// A micro-op that reads the first three of `sources`, and writes nothing.
     pub fn new(class: Class, sources: &[Reg]) -> MicroOp {
         let mut padded = [Reg::NONE; 3];
-        let distinct = sources.iter().enumerate().filter(|&(i, reg)| *reg != Reg::NONE && !sources[..i].contains(reg));
+        let distinct =
+            sources.iter().enumerate().filter(|&(i, reg)| *reg != Reg::NONE && !sources[..i].contains(reg));
         padded.iter_mut().zip(distinct).for_each(|(place, (_, &reg))| *place = reg);
         let count = |wanted: fn(Reg) -> bool| padded.iter().filter(|&&reg| wanted(reg)).count() as u8;
         MicroOp {
@@ -63,8 +62,7 @@ impl MicroOp {
             traits: Traits::empty(),
             sources: padded,
             results: [Reg::SINK; 3],
-            int_reads: count(Reg::is_int),
-            vector_reads: count(Reg::is_vector),
+            reads: count(Reg::is_int) + 16 * count(Reg::is_vector),
             retires: 0,
             offset: 0,
         }
@@ -85,6 +83,12 @@ impl MicroOp {
 
     fn fused(self) -> MicroOp {
         self.with(Traits::FUSED)
+    }
+
+    /// How many of its sources are in the integer register file, and how many in the vector register file.
+    #[inline]
+    pub fn register_reads(&self) -> (u8, u8) {
+        (self.reads % 16, self.reads / 16)
     }
 
     /// Whether it stands for one of the accesses in a [`Trace`](crate::Trace).

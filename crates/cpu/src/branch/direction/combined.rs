@@ -20,7 +20,12 @@ impl Combined {
     }
 
     pub(super) fn predict(&mut self, address: u64, taken: bool) -> bool {
-        let (bimodal, two_level) = (self.bimodal.predict(address, taken), self.two_level.predict(address, taken));
-        if bimodal != two_level && self.trust_two_level.predict(address, two_level == taken) { two_level } else { bimodal }
+        let (bimodal, two_level) =
+            (self.bimodal.predict(address, taken), self.two_level.predict(address, taken));
+        if bimodal != two_level && self.trust_two_level.predict(address, two_level == taken) {
+            two_level
+        } else {
+            bimodal
+        }
     }
 }

@@ -29,7 +29,8 @@ pub(in crate::branch) struct Tage {
 
 impl Tage {
     pub(super) fn new(config: &BranchConfig) -> Tage {
-        let spans = Span::geometric(config.tage_tables, config.tage_shortest_history, config.tage_longest_history);
+        let spans =
+            Span::geometric(config.tage_tables, config.tage_shortest_history, config.tage_longest_history);
         Tage {
             base: Bimodal::new(config.bimodal_entries),
             spans: spans.collect(),
@@ -76,7 +77,8 @@ impl Tage {
                 predicted = if self.distrust_new.value() { alternate } else { own };
                 self.distrust_new.train(alternate == taken);
             }
-            entry.useful = if own == taken { MOST_USEFUL.min(entry.useful + 1) } else { entry.useful.saturating_sub(1) };
+            entry.useful =
+                if own == taken { MOST_USEFUL.min(entry.useful + 1) } else { entry.useful.saturating_sub(1) };
         }
         entry.counter.train(taken);
         if own != taken && predicted != taken {
