@@ -1,1 +1,22 @@
 //! Machine files: their schema, presets and validation.
+//!
+//! A machine is a stack of layers: a preset, the files that extend it, then each `--set`. `layers` merges
+//! them into one tree in which every value remembers its place, `machine` reads and checks that tree, and
+//! `print` writes the result as one complete file.
+
+mod document;
+mod error;
+mod id;
+mod kinds;
+mod layers;
+mod machine;
+mod os;
+mod presets;
+mod print;
+
+pub use document::Document;
+pub use error::Error;
+pub use id::ProcessorId;
+pub use machine::Machine;
+pub use os::OsConfig;
+pub use presets::{DEFAULT_PRESET, Preset, presets};

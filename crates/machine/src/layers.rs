@@ -1,0 +1,97 @@
+//! Follows `extends` and applies `--set`, to give one tree.
+
+use std::path::{Path, PathBuf};
+
+use crate::Error;
+use crate::document::{Node, Value, parse_file, parse_preset, parse_setting};
+use crate::error::Origin;
+use crate::presets::{self, DEFAULT_PRESET, Preset};
+
+pub(crate) const EXTENDS: &str = "extends";
+const MAX_CHAIN: usize = 32;
+
+/// The tree of a preset or a file, with the settings laid over it.
+pub(crate) fn resolve(name: &str, settings: &[String]) -> Result<Node, Error> {
+    let mut tree = match find(name, Path::new("")).map_err(|cause| Error::at(name, cause))? {
+        Source::Preset(preset) => of_preset(preset)?,
+        Source::File(path) => of_file(&path, &mut Vec::new())?,
+    };
+    for setting in settings {
+        let change = parse_setting(setting)?;
+        if change.child(EXTENDS).is_some() {
+            return Err(Error::at(&change.origin, "choose the machine to start from with --machine"));
+        }
+        tree.merge(change, "")?;
+    }
+    Ok(tree)
+}
+
+pub(crate) fn of_preset(preset: &Preset) -> Result<Node, Error> {
+    let mut own = Node::empty_table(Origin::Preset { name: preset.name, source: String::new() });
+    for text in preset.files {
+        own.merge(parse_preset(preset.name, text)?, "")?;
+    }
+    name_it(&mut own, preset.name);
+    let Some(base) = own.remove(EXTENDS) else { return Ok(own) };
+    let base: String = base.read("")?;
+    let mut tree = of_preset(presets::find(&base).expect("a preset extends a preset"))?;
+    tree.merge(own, "")?;
+    Ok(tree)
+}
+
+enum Source {
+    Preset(&'static Preset),
+    File(PathBuf),
+}
+
+/// A preset's name means the preset, even beside a file of that name.
+fn find(name: &str, folder: &Path) -> Result<Source, String> {
+    let path = folder.join(name);
+    match presets::find(name) {
+        Some(preset) => Ok(Source::Preset(preset)),
+        None if path.is_dir() => Err("this is a folder; name a machine file, such as a run's machine.toml".into()),
+        None if path.try_exists().unwrap_or(true) => Ok(Source::File(path)),
+        None => Err(format!("no such file or preset; the presets are {}", presets::names())),
+    }
+}
+
+/// `chain` holds the files that led here.
+fn of_file(path: &Path, chain: &mut Vec<PathBuf>) -> Result<Node, Error> {
+    let mut own = parse_file(path)?;
+    name_it(&mut own, &path.file_stem().unwrap_or_default().to_string_lossy());
+    chain.push(identity(path));
+    let mut tree = match own.child(EXTENDS) {
+        None => of_preset(presets::find(DEFAULT_PRESET).expect("the default is a preset"))?,
+        Some(base) if base.is_none() => Node::empty_table(own.origin.clone()),
+        Some(base) => {
+            let name: String = own.read(EXTENDS)?;
+            let refuse = |cause: String| Error::at_key(&base.origin, EXTENDS, format!("{name}: {cause}"));
+            match find(&name, path.parent().unwrap_or(Path::new(""))).map_err(refuse)? {
+                Source::Preset(preset) => of_preset(preset)?,
+                Source::File(next) if chain.contains(&identity(&next)) => {
+                    return Err(refuse("the files extend each other in a cycle".into()));
+                }
+                Source::File(_) if chain.len() == MAX_CHAIN => {
+                    return Err(refuse(format!("the chain of files is longer than the limit of {MAX_CHAIN}")));
+                }
+                Source::File(next) => of_file(&next, chain)?,
+            }
+        }
+    };
+    own.remove(EXTENDS);
+    tree.merge(own, "")?;
+    Ok(tree)
+}
+
+fn identity(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.into())
+}
+
+/// Gives a layer that has no name its default one, so that a changed machine never passes for its base.
+fn name_it(layer: &mut Node, name: &str) {
+    let unnamed = layer.child("name").is_none();
+    if unnamed && let Value::Table(entries) = &mut layer.value {
+        let origin = Origin::Preset { name: DEFAULT_PRESET, source: String::new() };
+        entries.push(("name".into(), Node { value: Value::Text(name.into()), origin }));
+    }
+}

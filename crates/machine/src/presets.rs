@@ -1,0 +1,49 @@
+//! The machines that are built into the command.
+
+/// The machine of a run that names none, and the start of a file without `extends`.
+pub const DEFAULT_PRESET: &str = "zen3";
+
+/// A built-in machine.
+#[derive(Debug)]
+pub struct Preset {
+    /// What `--machine` and `extends` call it.
+    pub name: &'static str,
+    /// One line about it.
+    pub summary: &'static str,
+    /// Its TOML, in parts.
+    pub(crate) files: &'static [&'static str],
+}
+
+macro_rules! preset {
+    ($name:literal, $summary:literal) => {
+        Preset {
+            name: $name,
+            summary: $summary,
+            files: &[
+                include_str!(concat!("../presets/", $name, "/cpu.toml")),
+                include_str!(concat!("../presets/", $name, "/mem.toml")),
+                include_str!("../presets/os.toml"),
+            ],
+        }
+    };
+}
+
+/// Every preset.
+pub fn presets() -> &'static [Preset] {
+    &[
+        preset!("zen3", "AMD Zen 3: out of order, with a victim L3"),
+        preset!("skylake", "Intel Skylake: out of order, desktop model"),
+        preset!("little", "A small core: two-wide and in order"),
+        preset!("big-little", "Cores of zen3 and of little in one machine"),
+    ]
+}
+
+pub(crate) fn find(name: &str) -> Option<&'static Preset> {
+    let name = name.trim().replace(['_', '.'], "-");
+    presets().iter().find(|preset| preset.name.eq_ignore_ascii_case(&name))
+}
+
+/// The presets' names, for messages.
+pub(crate) fn names() -> String {
+    presets().iter().map(|preset| preset.name).collect::<Vec<_>>().join(", ")
+}
