@@ -55,7 +55,14 @@ impl World {
         let mut memory = Memory::new(16 << 20).unwrap();
         let process = Process { id: memory.create_space(), pages: BTreeMap::new(), watched: BTreeMap::new() };
         let file_id = FileId { device: stat.dev(), inode: stat.ino() };
-        World { random: Random::new(seed), memory, file, file_id, objects: vec![contents], processes: vec![process] }
+        World {
+            random: Random::new(seed),
+            memory,
+            file,
+            file_id,
+            objects: vec![contents],
+            processes: vec![process],
+        }
     }
 
     fn some_pages(&mut self) -> Range<u64> {
@@ -78,29 +85,35 @@ impl World {
         match (&page.own, page.source) {
             _ if !page.protection.intersects(needs) => Err(Cause::Protected),
             (Some(own), _) => Ok(own[offset]),
-            (None, Some((object, index))) => self.objects[object].get(index * PAGE + offset).copied().ok_or(Cause::BeyondFile),
+            (None, Some((object, index))) => {
+                self.objects[object].get(index * PAGE + offset).copied().ok_or(Cause::BeyondFile)
+            }
             (None, None) => Ok(0),
         }
     }
 
     fn load(&mut self, who: usize) {
         let address = self.some_address();
-        let expected: Result<Vec<u8>, _> =
-            (address..address + 4).map(|at| self.byte(who, at, Protection::all()).map_err(|cause| (at, cause))).collect();
+        let expected: Result<Vec<u8>, _> = (address..address + 4)
+            .map(|at| self.byte(who, at, Protection::all()).map_err(|cause| (at, cause)))
+            .collect();
         let actual = self.memory.space(self.processes[who].id).load::<4>(address);
         assert_eq!(actual.map(Vec::from).map_err(|fault| (fault.address, fault.cause)), expected);
     }
 
     fn store(&mut self, who: usize) {
         let (address, bytes) = (self.some_address(), (self.random.next_u64() as u32).to_le_bytes());
-        let expected = (address..address + 4).try_for_each(|at| self.prepare_write(who, at).map_err(|cause| (at, cause)));
+        let expected = (address..address + 4)
+            .try_for_each(|at| self.prepare_write(who, at).map_err(|cause| (at, cause)));
         let actual = self.memory.space(self.processes[who].id).store(address, bytes);
         assert_eq!(actual.map_err(|fault| (fault.address, fault.cause)), expected);
         for (at, byte) in (address..).zip(bytes).filter(|_| expected.is_ok()) {
             let page = self.processes[who].pages.get_mut(&(at / PAGE_SIZE)).unwrap();
             match (&mut page.own, page.source) {
                 (Some(own), _) => own[at as usize % PAGE] = byte,
-                (None, source) => self.objects[source.unwrap().0][source.unwrap().1 * PAGE + at as usize % PAGE] = byte,
+                (None, source) => {
+                    self.objects[source.unwrap().0][source.unwrap().1 * PAGE + at as usize % PAGE] = byte
+                }
             }
         }
     }
@@ -109,7 +122,8 @@ impl World {
         self.byte(who, address, Protection::WRITE)?;
         let page = self.processes[who].pages.get_mut(&(address / PAGE_SIZE)).unwrap();
         if !page.shared && page.own.is_none() {
-            let copy = page.source.map(|(object, index)| self.objects[object][index * PAGE..][..PAGE].to_vec());
+            let copy =
+                page.source.map(|(object, index)| self.objects[object][index * PAGE..][..PAGE].to_vec());
             page.own = Some(copy.unwrap_or(vec![0; PAGE]));
         }
         Ok(())
@@ -120,7 +134,12 @@ impl World {
         let (first, shared) = (self.random.below(4), self.random.chance(0.5));
         let (backing, source) = match (self.random.chance(0.5), shared) {
             (true, _) => {
-                let backing = Backing::File { file: self.file.as_fd(), offset: first * PAGE_SIZE, shared, writable: true };
+                let backing = Backing::File {
+                    file: self.file.as_fd(),
+                    offset: first * PAGE_SIZE,
+                    shared,
+                    writable: true,
+                };
                 (backing, Some((FILE, first as usize)))
             }
             (false, true) => {
@@ -153,7 +172,11 @@ impl World {
             2 => assert_eq!(space.sync(addresses(&pages)).is_ok(), mapped),
             _ => {
                 assert_eq!(space.protect(addresses(&pages), protection).is_ok(), mapped);
-                process.pages.range_mut(pages).filter(|_| mapped).for_each(|(_, page)| page.protection = protection);
+                process
+                    .pages
+                    .range_mut(pages)
+                    .filter(|_| mapped)
+                    .for_each(|(_, page)| page.protection = protection);
             }
         }
     }
@@ -168,12 +191,19 @@ impl World {
         let occupied = to.start == from && process.pages.range(from + 1..to.end).next().is_some();
         let overlaps = to.start != from && to.contains(&from);
         let possible = process.pages.contains_key(&from) && !occupied && !overlaps;
-        assert_eq!(self.memory.space(process.id).remap(addresses(&(from..from + 1)), addresses(&to)).is_ok(), possible);
+        assert_eq!(
+            self.memory.space(process.id).remap(addresses(&(from..from + 1)), addresses(&to)).is_ok(),
+            possible
+        );
         if possible {
             let mut moved = process.pages.remove(&from).unwrap();
             for page in to {
                 process.pages.insert(page, moved.clone());
-                moved = Page { own: None, source: moved.source.map(|(object, index)| (object, index + 1)), ..moved };
+                moved = Page {
+                    own: None,
+                    source: moved.source.map(|(object, index)| (object, index + 1)),
+                    ..moved
+                };
             }
         }
     }
@@ -218,7 +248,10 @@ impl World {
         let (address, mut fetched) = (self.some_address(), [0]);
         let expected = self.byte(who, address, Protection::EXECUTE);
         let mut space = self.memory.space(self.processes[who].id);
-        assert_eq!(space.fetch(address, &mut fetched).map(|()| fetched[0]).map_err(|fault| fault.cause), expected);
+        assert_eq!(
+            space.fetch(address, &mut fetched).map(|()| fetched[0]).map_err(|fault| fault.cause),
+            expected
+        );
         if expected.is_ok() {
             space.watch_code(address..address + 1);
             self.processes[who].watched.insert(address, fetched[0]);
@@ -232,7 +265,11 @@ impl World {
             process.watched.retain(|address, _| address / PAGE_SIZE != page / PAGE_SIZE);
         }
         for (&address, &byte) in &self.processes[who].watched {
-            assert_eq!(self.byte(who, address, Protection::EXECUTE), Ok(byte), "unreported change at {address:#x}");
+            assert_eq!(
+                self.byte(who, address, Protection::EXECUTE),
+                Ok(byte),
+                "unreported change at {address:#x}"
+            );
         }
     }
 
@@ -272,13 +309,16 @@ fn a_page_changes_its_frame_only_with_a_shootdown() {
     let mut world = World::new(99);
     let pages = || GROUPS.iter().flat_map(|&first| first..first + GROUP_PAGES);
     let look = |world: &World| {
-        let frames: Vec<_> = pages().map(|page| world.memory.frame_of(SpaceId(0), page * PAGE_SIZE)).collect();
+        let frames: Vec<_> =
+            pages().map(|page| world.memory.frame_of(SpaceId(0), page * PAGE_SIZE)).collect();
         (world.memory.shootdowns(SpaceId(0)), frames)
     };
     for _ in 0..20_000 {
         let (count, frames) = look(&world);
         world.step();
         let (new_count, new_frames) = look(&world);
-        assert!(new_count > count || frames.iter().zip(&new_frames).all(|(old, new)| old.is_none() || old == new));
+        assert!(
+            new_count > count || frames.iter().zip(&new_frames).all(|(old, new)| old.is_none() || old == new)
+        );
     }
 }

@@ -3,7 +3,9 @@
 use std::os::fd::AsFd;
 use std::os::unix::fs::FileExt;
 
-use ergscope_vm::{ADDRESS_LIMIT, Backing, Cause, Inheritance, MapError, Memory, PAGE_SIZE, Protection, SpaceId};
+use ergscope_vm::{
+    ADDRESS_LIMIT, Backing, Cause, Inheritance, MapError, Memory, PAGE_SIZE, Protection, SpaceId,
+};
 
 const WRITABLE: Protection = Protection::READ.union(Protection::WRITE);
 const BASE: u64 = 1 << 30;

@@ -5,6 +5,7 @@ mod bits;
 mod control;
 mod moves;
 mod multiply;
+mod segments;
 pub(crate) mod shifts;
 mod stack;
 mod strings;
@@ -27,6 +28,7 @@ pub(crate) fn translate(instruction: &Instruction) -> Option<Op> {
         multiply::translate,
         bits::translate,
         strings::translate,
+        segments::translate,
         system::translate,
     ];
     families.iter().find_map(|translate| translate(instruction))

@@ -184,7 +184,11 @@ fn load_pointer(cpu: &mut Cpu, op: &Op, segment: usize) -> Step {
 }
 
 fn check_target(cpu: &mut Cpu, offset: u64, selector: u16) -> Step {
-    if selector == cpu.regs.selectors[CS] && is_canonical(offset) { Ok(()) } else { cpu.raise(Trap::Protection) }
+    if selector == cpu.regs.selectors[CS] && is_canonical(offset) {
+        Ok(())
+    } else {
+        cpu.raise(Trap::Protection)
+    }
 }
 
 fn jump_far(cpu: &mut Cpu, op: &Op) -> Step {

@@ -1,5 +1,6 @@
 //! Pushes, pops and stack frames. `op.extra` holds the size of one item.
 
+use ergscope_vm::Access;
 use iced_x86::{Code, Instruction, Mnemonic};
 
 use crate::cpu::{Cpu, Step};
@@ -39,7 +40,7 @@ fn frame_item_size(code: Code) -> u32 {
 }
 
 /// Adds to a stack address, which wraps at the word size.
-fn moved(cpu: &Cpu, address: u64, distance: i64) -> u64 {
+pub(super) fn moved(cpu: &Cpu, address: u64, distance: i64) -> u64 {
     address.wrapping_add_signed(distance) & cpu.address_mask
 }
 
@@ -102,7 +103,10 @@ fn enter(cpu: &mut Cpu, op: &Op) -> Step {
         let link = if level < levels { cpu.load_integer(op, below(cpu, outer, level), size)? } else { frame };
         cpu.store_integer(op, below(cpu, frame, level), size, link)?;
     }
-    cpu.regs.gpr[RSP] = moved(cpu, below(cpu, frame, levels), -(op.immediate as i64));
+    // The new top must be writable, though nothing is written there.
+    let top = moved(cpu, below(cpu, frame, levels), -(op.immediate as i64));
+    cpu.space.probe(top, size.into(), Access::Write).map_err(|fault| cpu.refuse(fault))?;
+    cpu.regs.gpr[RSP] = top;
     cpu.regs.set_gpr(RBP, size, frame);
     Ok(())
 }

@@ -1,28 +1,20 @@
-//! Flag control, segments, hints, and the instructions that ask the processor or the kernel for something.
+//! Flag control, hints, and the instructions that ask the processor or the kernel for something.
 
 use iced_x86::{Instruction, Mnemonic};
 
 use super::nothing;
-use super::stack::{peek, pop, push};
 use crate::cpu::{Cpu, Step};
 use crate::cpuid::ENABLED_STATE;
 use crate::flags::{DF, Flags, OF};
-use crate::op::{Handler, Kind, Op};
+use crate::op::{Handler, Op};
+use crate::registers::Bitness;
 use crate::registers::gpr::{R11, RAX, RBX, RCX, RDX};
-use crate::registers::{Bitness, Slot};
-use crate::trap::{Trap, is_canonical};
+use crate::trap::Trap;
 
 const DEBUG_VECTOR: u8 = 1;
 const BREAKPOINT_VECTOR: u8 = 3;
 const OVERFLOW_VECTOR: u8 = 4;
 const SYSTEM_CALL_VECTOR: u8 = 0x80;
-
-const SS: usize = 2;
-const FS: usize = 4;
-const GS: usize = 5;
-/// The entries of Linux's descriptor table that user code may load: its code, data and thread storage.
-const USER_DESCRIPTORS: [u16; 7] = [4, 5, 6, 12, 13, 14, 15];
-const USER_DATA_SELECTOR: u16 = 0x2b;
 
 pub(super) fn translate(instruction: &Instruction) -> Option<Op> {
     use Mnemonic::*;
@@ -40,14 +32,6 @@ pub(super) fn translate(instruction: &Instruction) -> Option<Op> {
         Std => |cpu, _| set_direction(cpu, DF),
         Lahf => load_flags,
         Sahf => store_flags,
-        Mov if instruction.op1_register().is_segment_register() => read_selector,
-        Mov if instruction.op0_register().is_segment_register() => write_selector,
-        Push => push_selector,
-        Pop => pop_selector,
-        Rdfsbase => |cpu, op| cpu.set(op, 0, cpu.regs.fs_base),
-        Rdgsbase => |cpu, op| cpu.set(op, 0, cpu.regs.gs_base),
-        Wrfsbase => |cpu, op| write_base(cpu, op, FS),
-        Wrgsbase => |cpu, op| write_base(cpu, op, GS),
         Cpuid => identify,
         Xgetbv => read_enabled_state,
         Rdpid => |cpu, op| cpu.set(op, 0, cpu.regs.processor.into()),
@@ -65,7 +49,7 @@ pub(super) fn translate(instruction: &Instruction) -> Option<Op> {
         | Swapgs | Sysret | Sysretq | Xsetbv => |cpu, _| cpu.raise(Trap::Protection),
         _ => return None,
     };
-    Some(Op::new(instruction, handler).with_extra(instruction.stack_pointer_increment().unsigned_abs()))
+    Some(Op::new(instruction, handler))
 }
 
 pub(crate) fn undefined(cpu: &mut Cpu, _: &Op) -> Step {
@@ -94,66 +78,6 @@ fn load_flags(cpu: &mut Cpu, _: &Op) -> Step {
 
 fn store_flags(cpu: &mut Cpu, _: &Op) -> Step {
     cpu.regs.flags = Flags::from_bits(cpu.regs.flags.bits() & OF | cpu.regs.gpr[RAX] >> 8 & 0xff);
-    Ok(())
-}
-
-fn selector(cpu: &Cpu, op: &Op, operand: usize) -> u64 {
-    debug_assert_eq!(op.operands[operand].kind, Kind::Segment);
-    cpu.regs.selectors[op.register(operand)].into()
-}
-
-fn read_selector(cpu: &mut Cpu, op: &Op) -> Step {
-    cpu.set(op, 0, selector(cpu, op, 1))
-}
-
-fn push_selector(cpu: &mut Cpu, op: &Op) -> Step {
-    push(cpu, op, op.extra as u8, selector(cpu, op, 0))
-}
-
-fn write_selector(cpu: &mut Cpu, op: &Op) -> Step {
-    let selector = cpu.get(op, 1)? as u16;
-    load_selector(cpu, op.register(0), selector)
-}
-
-fn pop_selector(cpu: &mut Cpu, op: &Op) -> Step {
-    let selector = peek(cpu, op, op.extra as u8)? as u16;
-    load_selector(cpu, op.register(0), selector)?;
-    pop(cpu, op, op.extra as u8).map(drop)
-}
-
-/// Segments are flat. A null or thread-storage selector keeps the base that the kernel gave FS or GS.
-fn load_selector(cpu: &mut Cpu, segment: usize, selector: u16) -> Step {
-    let (descriptor, is_local, is_null) = (selector >> 3, selector & 4 != 0, selector < 4);
-    let allowed = match segment {
-        SS => selector == USER_DATA_SELECTOR,
-        _ => is_null || !is_local && USER_DESCRIPTORS.contains(&descriptor),
-    };
-    if !allowed {
-        return cpu.raise(Trap::Protection);
-    }
-    cpu.regs.selectors[segment] = selector;
-    if !is_null && cpu.bitness == Bitness::Bits64 {
-        set_base(cpu, segment, 0);
-    }
-    Ok(())
-}
-
-fn set_base(cpu: &mut Cpu, segment: usize, base: u64) {
-    let (register, copy) = match segment {
-        FS => (&mut cpu.regs.fs_base, Slot::FsBase),
-        GS => (&mut cpu.regs.gs_base, Slot::GsBase),
-        _ => return,
-    };
-    *register = base;
-    cpu.regs.gpr.set_slot(copy, base);
-}
-
-fn write_base(cpu: &mut Cpu, op: &Op, segment: usize) -> Step {
-    let base = cpu.get(op, 0)?;
-    if !is_canonical(base) {
-        return cpu.raise(Trap::Protection);
-    }
-    set_base(cpu, segment, base);
     Ok(())
 }
 

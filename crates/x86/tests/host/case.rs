@@ -20,6 +20,9 @@ const NEARBY: Range<u64> = DATA - 0x8_0000..DATA + 0x8_0000;
 const RAX: usize = 0;
 const RCX: usize = 1;
 const RDX: usize = 2;
+/// Linux's selectors.
+const USER_CODE: u64 = 0x33;
+const USER_DATA: u64 = 0x2b;
 const ATTEMPTS: usize = 10_000;
 
 pub(crate) struct Case {
@@ -78,6 +81,7 @@ impl Case {
         case.addresses = accesses.iter().map(|access| case.address_of(access)).collect::<Option<_>>()?;
         case.shape_memory(&palette, random);
         case.aim_indirect_jump(random)?;
+        case.choose_selector(random)?;
         case.add_flag_reader(random);
         case.is_contained().then_some(case)
     }
@@ -240,6 +244,9 @@ impl Case {
         if !matches!(self.instruction.flow_control(), IndirectBranch | IndirectCall | Return) {
             return Some(());
         }
+        if self.is_far() {
+            return self.aim_far_jump(random);
+        }
         let target = jump_target(random);
         match self.instruction.op0_register() {
             Register::None => {
@@ -250,6 +257,46 @@ impl Case {
             }
             Register::RSP => return None,
             register => self.start.gpr[slot(register)] = target,
+        }
+        Some(())
+    }
+
+    pub(crate) fn is_far(&self) -> bool {
+        use Mnemonic::*;
+        let instruction = &self.instruction;
+        let returns = matches!(instruction.mnemonic(), Retf | Iret | Iretd | Iretq);
+        returns || instruction.is_jmp_far_indirect() || instruction.is_call_far_indirect()
+    }
+
+    /// Writes a far pointer, and the rest of what `iret` pops.
+    fn aim_far_jump(&mut self, random: &mut Random) -> Option<()> {
+        let size = self.instruction.op_code().operand_size() as usize / 8;
+        let selector = pick(random, &[USER_CODE, USER_CODE, USER_CODE, USER_DATA, 0]);
+        let flags = random.next_u64() & USER_FLAGS;
+        let items = [jump_target(random), selector, flags, data_address(random), USER_DATA];
+        let bytes: Vec<u8> =
+            items.iter().flat_map(|item| item.to_le_bytes().into_iter().take(size)).collect();
+        let address = *self.addresses.first().filter(|&&address| address >= DATA)?;
+        self.start.write(address, &bytes);
+        Some(())
+    }
+
+    /// Gives the descriptor queries a selector whose meaning is the same on every Linux host.
+    fn choose_selector(&mut self, random: &mut Random) -> Option<()> {
+        use Mnemonic::*;
+        let (operand, offset) = match self.instruction.mnemonic() {
+            Verr | Verw => (0, 0),
+            Lar | Lsl => (1, 0),
+            Lss => (1, self.instruction.op0_register().size() as u64),
+            _ => return Some(()),
+        };
+        let selector = pick(random, &[0, 0x10, 0x23, 0x28, 0x2f, USER_CODE, USER_DATA, USER_DATA, 0x1003]);
+        match self.instruction.op_register(operand) {
+            Register::None => {
+                let address = *self.addresses.first().filter(|&&address| address >= DATA)?;
+                self.start.write(address + offset, &selector.to_le_bytes()[..2]);
+            }
+            register => self.start.gpr[slot(register)] = random.next_u64() << 16 | selector,
         }
         Some(())
     }

@@ -19,8 +19,10 @@ const REP: u8 = 0xf3;
 /// Not FS, which the test's own thread uses.
 const SEGMENTS: [u8; 6] = [0x26, 0x2e, 0x36, 0x3e, 0x65, 0x65];
 
+/// The undefined instructions, and far transfers to an address of 16 bits.
 pub(crate) fn always_faults(code: Code) -> bool {
     matches!(code.mnemonic(), Mnemonic::Ud0 | Mnemonic::Ud1 | Mnemonic::Ud2)
+        || matches!(code, Code::Retfw | Code::Retfw_imm16 | Code::Iretw | Code::Jmp_m1616 | Code::Call_m1616)
 }
 
 pub(crate) fn decode(bytes: &[u8], address: u64) -> Instruction {

@@ -20,19 +20,18 @@ const X87_CONDITIONS: [(u32, u16); 4] =
 pub(crate) fn is_comparable(code: Code) -> bool {
     let loads_segment = code.op_code().op0_kind() == OpCodeOperandKind::seg_reg
         || matches!(code, Code::Popw_FS | Code::Popq_FS | Code::Popw_GS | Code::Popq_GS);
-    let is_far = code.is_call_far_indirect() || code.is_jmp_far_indirect();
     match code.mnemonic() {
         // They enter the host's kernel.
         Syscall | Int | Int1 => false,
         // They describe the host, its time or its descriptor tables.
         Cpuid | Xgetbv | Rdtsc | Rdtscp | Rdpid | Rdrand | Rdseed | Rdfsbase => false,
-        Sgdt | Sidt | Sldt | Str | Smsw | Lar | Lsl | Verr | Verw => false,
+        Sgdt | Sidt | Sldt | Str | Smsw => false,
         // They would change the segments of the test's own thread.
-        Wrfsbase | Wrgsbase | Lfs | Lgs | Lss | Retf | Iret | Iretd | Iretq => false,
+        Wrfsbase | Wrgsbase | Lfs | Lgs => false,
         // With a register, this prefetch opcode is a no-op to Intel and undefined to AMD.
         Reservednop => code.op_code().op_code() != 0x0d,
         // The result of a 16-bit byte swap is undefined.
-        _ => !loads_segment && !is_far && code != Code::Bswap_r16,
+        _ => !loads_segment && code != Code::Bswap_r16,
     }
 }
 
@@ -53,6 +52,8 @@ pub(crate) fn is_defined(case: &Case) -> bool {
     let exceeds = |limit: u128| magnitude > limit && magnitude >> 64 != 0x7fff;
     match case.instruction.mnemonic() {
         Shld | Shrd => shift(case).is_some_and(|(count, bits)| count <= bits),
+        // With REX.B, this is `pause` to Intel and an exchange to AMD.
+        Pause => !case.code[..case.instruction.len()].iter().any(|byte| byte & 0xf1 == 0x41),
         F2xm1 => !exceeds(0x3fff_8000 << 48),
         // 1 − √2/2.
         Fyl2xp1 => !exceeds(0x3ffd_95f6 << 48),
@@ -76,11 +77,16 @@ pub(crate) fn undefined_flags(case: &Case) -> u64 {
 }
 
 /// Copies over `actual` whatever the host was free to do differently.
-pub(crate) fn forgive(case: &Case, expected: &Outcome, actual: &mut Outcome, _vendor: Vendor, strict: bool) {
+pub(crate) fn forgive(case: &Case, expected: &Outcome, actual: &mut Outcome, vendor: Vendor, strict: bool) {
     if expected.ending != Ending::Breakpoint {
         return forgive_fault(case, expected, actual);
     }
     let (host, ours) = (&expected.machine, &mut actual.machine);
+    // Bits 16 to 19 of the access rights are undefined.
+    if case.instruction.mnemonic() == Lar {
+        let register = case.instruction.op0_register().number();
+        ours.gpr[register] ^= (ours.gpr[register] ^ host.gpr[register]) & 0xf_0000;
+    }
     if !strict {
         ours.flags ^= (ours.flags ^ host.flags) & undefined_flags(case);
         let undefined =
@@ -104,6 +110,8 @@ pub(crate) fn forgive(case: &Case, expected: &Outcome, actual: &mut Outcome, _ve
         Rcpps | Rcpss | Rsqrtps | Rsqrtss | Vrcpps | Vrcpss | Vrsqrtps | Vrsqrtss => {
             forgive_estimates(case, host, ours)
         }
+        // Intel's manual clears C1; AMD's processors leave it.
+        Fcomi | Fcomip | Fucomi | Fucomip if vendor == Vendor::Intel => copy_status(host, ours, C1),
         F2xm1 | Fyl2x | Fyl2xp1 | Fpatan | Fsin | Fcos | Fsincos | Fptan => forgive_last_place(host, ours),
         _ => {}
     }
@@ -117,6 +125,7 @@ fn copy_status(host: &Machine, ours: &mut Machine, bits: u16) {
 fn forgive_fault(case: &Case, expected: &Outcome, actual: &mut Outcome) {
     let instruction = &case.instruction;
     let many_accesses = instruction.is_vsib()
+        || case.is_far()
         || instruction.is_save_restore_instruction()
         || matches!(
             instruction.mnemonic(),
