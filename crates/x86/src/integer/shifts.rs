@@ -151,6 +151,9 @@ fn pair_left(value: u64, filler: u64, count: u32, size: u8, flags: &mut Flags) -
     let pair = u128::from(value) << filler_bits | filler;
     let after = |count: u32| (pair >> (filler_bits - count)) as u64;
     *flags = last_step(after(count - 1), after(count), top(after(count - 1), size), size);
+    if count == 8 * u32::from(size) {
+        flags.overflow = flags.carry;
+    }
     after(count)
 }
 

@@ -1,5 +1,7 @@
 //! Arithmetic, logic and shifts, alone or fused with the branch that follows.
 
+use std::mem::replace;
+
 use iced_x86::Mnemonic;
 
 use super::branches::branch;
@@ -7,7 +9,6 @@ use super::condition::*;
 use super::operations::*;
 use super::select::{Candidate, Source};
 use super::{Handler, Node, Runner, current, instance, next, or_fall_back};
-use crate::flags::Flags;
 use crate::registers::Slot;
 
 /// `register = first OP sum`.
@@ -17,41 +18,51 @@ const FROM_MEMORY: u8 = 1;
 /// `memory = memory OP stored`.
 const TO_MEMORY: u8 = 2;
 
-/// Does all but write the flags, and returns them.
 #[inline(always)]
-fn compute<O: Operation, const FORM: u8, const SIZE: u8>(runner: &mut Runner, node: &Node) -> Option<Flags> {
-    let mut flags = runner.cpu.regs.flags;
-    if FORM == TO_MEMORY {
+fn compute<O: Operation, const FORM: u8, const SIZE: u8>(runner: &mut Runner, node: &Node) -> Option<()> {
+    let (first, second) = if FORM == TO_MEMORY {
         let address = runner.address::<true>(node);
-        let result = O::apply(runner.read::<SIZE>(address)?, runner.stored(node), SIZE, &mut flags);
+        let (first, second) = (runner.read::<SIZE>(address)?, runner.stored(node));
         if O::WRITES {
-            runner.write::<SIZE>(address, result)?;
+            // The flags wait until the store has hit.
+            runner.write::<SIZE>(address, O::apply(first, second, SIZE, &mut { runner.cpu.regs.flags }))?;
         }
         runner.record(node, address, SIZE, false);
         if O::WRITES {
             runner.record(node, address, SIZE, true);
         }
+        (first, second)
     } else {
-        let second = match FORM {
-            REGISTERS => runner.sum(node),
-            _ => runner.load::<SIZE>(node, runner.address::<true>(node))?,
-        };
-        let result = O::apply(runner.get(node.first), second, SIZE, &mut flags);
-        if O::WRITES {
-            runner.set::<SIZE>(node.register, result);
-        }
+        let second = source::<FORM, SIZE>(runner, node)?;
+        (runner.get(node.first), second)
+    };
+    let result = O::apply(first, second, SIZE, &mut runner.cpu.regs.flags);
+    if O::WRITES && FORM != TO_MEMORY {
+        runner.set::<SIZE>(node.register, result);
     }
-    Some(flags)
+    Some(())
+}
+
+#[inline(always)]
+fn source<const FORM: u8, const SIZE: u8>(runner: &mut Runner, node: &Node) -> Option<u64> {
+    match FORM {
+        REGISTERS => Some(runner.sum(node)),
+        _ => runner.load::<SIZE>(node, runner.address::<true>(node)),
+    }
 }
 
 fn with_flags<O: Operation, const FORM: u8, const SIZE: u8>(runner: &mut Runner, nodes: &[Node]) {
     let node = current!(nodes);
-    runner.cpu.regs.flags = or_fall_back!(compute::<O, FORM, SIZE>(runner, node), runner, nodes);
+    or_fall_back!(compute::<O, FORM, SIZE>(runner, node), runner, nodes);
     next(runner, nodes);
 }
 
 fn without_flags<O: Operation, const SIZE: u8>(runner: &mut Runner, nodes: &[Node]) {
-    compute::<O, REGISTERS, SIZE>(runner, current!(nodes));
+    let node = current!(nodes);
+    let result = O::apply(runner.get(node.first), runner.sum(node), SIZE, &mut { runner.cpu.regs.flags });
+    if O::WRITES {
+        runner.set::<SIZE>(node.register, result);
+    }
     next(runner, nodes);
 }
 
@@ -61,19 +72,18 @@ fn with_branch<O: Operation, const FORM: u8, const SIZE: u8, const CONDITION: u8
     nodes: &[Node],
 ) {
     let [node, if_true, if_false, ..] = nodes else { return };
-    let flags = or_fall_back!(compute::<O, FORM, SIZE>(runner, node), runner, nodes);
-    runner.cpu.regs.flags = flags;
-    branch(runner, holds::<CONDITION>(&flags), if_true, if_false);
+    or_fall_back!(compute::<O, FORM, SIZE>(runner, node), runner, nodes);
+    branch(runner, holds::<CONDITION>(&runner.cpu.regs.flags), if_true, if_false);
 }
 
-/// `register:first = rdx * source`, for `mulx`.
-fn multiply_wide<const FORM: u8>(runner: &mut Runner, nodes: &[Node]) {
+/// `register:first = source * rax` for `mul`, which writes flags, and `source * rdx` for `mulx`.
+fn multiply_wide<const FORM: u8, const IS_MUL: bool>(runner: &mut Runner, nodes: &[Node]) {
     let node = current!(nodes);
-    let factor = match FORM {
-        REGISTERS => runner.sum(node),
-        _ => or_fall_back!(runner.load::<8>(node, runner.address::<true>(node)), runner, nodes),
-    };
-    let (low, high) = factor.carrying_mul(runner.get(Slot::Rdx), 0);
+    let factor = or_fall_back!(source::<FORM, 8>(runner, node), runner, nodes);
+    let (low, high) = factor.carrying_mul(runner.get(if IS_MUL { Slot::Rax } else { Slot::Rdx }), 0);
+    if IS_MUL {
+        (runner.cpu.regs.flags.carry, runner.cpu.regs.flags.overflow) = (high != 0, high != 0);
+    }
     runner.set::<8>(node.first, low);
     runner.set::<8>(node.register, high);
     next(runner, nodes);
@@ -153,6 +163,11 @@ fn testing(shape: Shape) -> Option<Handler> {
     })
 }
 
+fn widening<const IS_MUL: bool>(shape: Shape) -> Option<Handler> {
+    let form = (shape.size == 8).then_some(shape.form)?;
+    Some(instance!(form => FORM in [REGISTERS, FROM_MEMORY], multiply_wide::<FORM, IS_MUL>))
+}
+
 pub(super) fn select(candidate: &Candidate) -> Option<Node> {
     use Mnemonic as M;
     let (mnemonic, operands) = (candidate.instruction.mnemonic(), candidate.instruction.op_count());
@@ -180,10 +195,8 @@ pub(super) fn select(candidate: &Candidate) -> Option<Node> {
         M::Sar | M::Sarx | M::Cdq | M::Cqo => in_registers::<ShiftRightSigned>,
         M::Rol => in_registers::<RotateLeft>,
         M::Ror | M::Rorx => in_registers::<RotateRight>,
-        M::Mulx => |shape| {
-            let form = (shape.size == 8).then_some(shape.form)?;
-            Some(instance!(form => FORM in [REGISTERS, FROM_MEMORY], multiply_wide::<FORM>))
-        },
+        M::Mul => widening::<true>,
+        M::Mulx => widening::<false>,
         _ => return None,
     };
     let (node, form, size) = arrange(candidate)?;
@@ -198,9 +211,10 @@ fn arrange(candidate: &Candidate) -> Option<(Node, u8, u8)> {
         let node = Node { register: Slot::Rdx, first: Slot::Rax, value: u64::MAX, ..candidate.node };
         return Some((node, REGISTERS, if mnemonic == Mnemonic::Cdq { 4 } else { 8 }));
     }
-    let destination = candidate.source(0)?;
+    let mut destination = candidate.source(0)?;
     let (first, second) = match (mnemonic, candidate.instruction.op_count()) {
         (Mnemonic::Neg, _) => (Source::Register(Slot::Zero), destination),
+        (Mnemonic::Mul, _) => (Source::Register(Slot::Rax), replace(&mut destination, Source::Register(Slot::Rdx))),
         (_, 1) => (destination, Source::Constant(u64::MAX)),
         (_, 2) => (destination, candidate.source(1)?),
         _ => (candidate.source(1)?, candidate.source(2)?),

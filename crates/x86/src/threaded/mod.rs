@@ -203,6 +203,8 @@ impl Runner<'_, '_> {
     #[inline(always)]
     fn record(&mut self, node: &Node, address: u64, size: u8, write: bool) {
         if let Some(accesses) = &mut self.cpu.accesses {
+            // Beside a timing model, the jump costs nothing.
+            std::hint::cold_path();
             debug_assert!(accesses.len() < accesses.capacity());
             if accesses.len() < accesses.capacity() {
                 accesses.push(Access { address, size: size.into(), instruction: node.position, write });

@@ -108,7 +108,7 @@ impl Candidate<'_> {
             && !later.touches_memory()
             && !matches!(
                 later.instruction.mnemonic(),
-                Mnemonic::Cmp | Mnemonic::Test | Mnemonic::Bt | Mnemonic::Mulx
+                Mnemonic::Cmp | Mnemonic::Test | Mnemonic::Bt | Mnemonic::Mul | Mnemonic::Mulx
             )
             && (node.register, node.first) == (destination, destination)
             && node.base != destination;
