@@ -214,7 +214,9 @@ fn arrange(candidate: &Candidate) -> Option<(Node, u8, u8)> {
     let mut destination = candidate.source(0)?;
     let (first, second) = match (mnemonic, candidate.instruction.op_count()) {
         (Mnemonic::Neg, _) => (Source::Register(Slot::Zero), destination),
-        (Mnemonic::Mul, _) => (Source::Register(Slot::Rax), replace(&mut destination, Source::Register(Slot::Rdx))),
+        (Mnemonic::Mul, _) => {
+            (Source::Register(Slot::Rax), replace(&mut destination, Source::Register(Slot::Rdx)))
+        }
         (_, 1) => (destination, Source::Constant(u64::MAX)),
         (_, 2) => (destination, candidate.source(1)?),
         _ => (candidate.source(1)?, candidate.source(2)?),
