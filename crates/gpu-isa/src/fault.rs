@@ -1,0 +1,81 @@
+//! Why a kernel cannot go on.
+
+use thiserror::Error;
+
+use crate::access::{AccessKind, Space};
+
+/// A kernel did something that stops the run.
+#[derive(Clone, Debug, Error, PartialEq, Eq)]
+#[error("kernel `{kernel}`, work-item ({}, {}, {}): {cause}, at `{instruction}`", item[0], item[1], item[2])]
+pub struct Fault {
+    /// The kernel's name.
+    pub kernel: String,
+    /// The global id of the work-item at fault, or of the first in its wavefront.
+    pub item: [u64; 3],
+    /// The instruction, disassembled.
+    pub instruction: String,
+    /// What went wrong.
+    pub cause: Cause,
+}
+
+/// What a kernel did wrong.
+#[derive(Clone, Copy, Debug, Error, PartialEq, Eq)]
+pub enum Cause {
+    /// It touched memory that is not there.
+    #[error("{} {address:#x} is outside {}", kind_text(*kind), space_text(*space))]
+    Outside {
+        /// Where it looked.
+        space: Space,
+        /// What it tried.
+        kind: AccessKind,
+        /// The first address that it missed.
+        address: u64,
+    },
+    /// Some wavefronts wait at a barrier, and the others have ended.
+    #[error("a barrier cannot complete, because {ended} of the work-group's wavefronts ended without it")]
+    Barrier {
+        /// How many have ended.
+        ended: usize,
+    },
+    /// It reached something that is no compute instruction.
+    #[error("the instruction is unknown")]
+    UnknownInstruction,
+    /// It jumped to this address, outside its code.
+    #[error("there is no code at {0:#x}")]
+    NoCode(u64),
+    /// It named a register that it has not been given.
+    #[error("a register is beyond those that the kernel asked for")]
+    Register,
+    /// It executed a trap instruction.
+    #[error("the kernel trapped")]
+    Trap,
+}
+
+fn kind_text(kind: AccessKind) -> &'static str {
+    match kind {
+        AccessKind::Load => "a load from",
+        AccessKind::Store => "a store to",
+        AccessKind::Atomic => "an atomic on",
+    }
+}
+
+fn space_text(space: Space) -> &'static str {
+    match space {
+        Space::Global | Space::Scalar => "every buffer",
+        Space::Scratch => "its private memory",
+        Space::Local => "its local memory",
+    }
+}
+
+/// A fault as a wavefront knows it. The work-group adds the names.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Trap {
+    pub(crate) lane: usize,
+    pub(crate) cause: Cause,
+}
+
+impl From<Cause> for Trap {
+    fn from(cause: Cause) -> Trap {
+        Trap { lane: 0, cause }
+    }
+}

@@ -1,0 +1,31 @@
+//! Loads, executes and disassembles GPU kernels. Nothing here knows of time.
+//!
+//! A [`Module`] puts a compiler's object into [`DeviceMemory`] and lists its [`Kernel`]s. A [`Launch`] gives a
+//! kernel its grid and arguments, and a [`WorkGroup`] executes one group of that launch: either
+//! [an instruction at a time](WorkGroup::step) under a timing model, or [flat out](WorkGroup::run).
+//!
+//! Each instruction set is one private module that implements the traits in `family`.
+
+mod access;
+mod activity;
+mod atomic;
+mod family;
+mod fault;
+mod float;
+mod image;
+mod lanes;
+mod launch;
+mod memory;
+mod module;
+mod southern_islands;
+mod transfer;
+mod work_group;
+
+pub use access::{Access, AccessKind, Space};
+pub use activity::{Counts, Next, Operation, Rate, RegisterTraffic, Unit, Wait};
+pub use fault::{Cause, Fault};
+pub use image::LoadError;
+pub use launch::{Argument, Grid, Launch, LaunchError};
+pub use memory::{DeviceMemory, OutOfMemory};
+pub use module::{Isa, Kernel, Module, Resources};
+pub use work_group::{Executed, Status, WorkGroup};

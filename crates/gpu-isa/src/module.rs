@@ -1,0 +1,101 @@
+//! Compiled programs and their kernels.
+
+use std::sync::Arc;
+
+use crate::family::Program;
+use crate::image::LoadError;
+use crate::memory::DeviceMemory;
+use crate::southern_islands;
+
+/// An instruction set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Isa {
+    /// AMD's first GCN generation, as clang compiles for `amdgcn-mesa-mesa3d` and `tahiti`.
+    SouthernIslands,
+}
+
+impl Isa {
+    /// Lanes in a wavefront.
+    pub const fn wavefront_size(self) -> u32 {
+        match self {
+            Isa::SouthernIslands => 64,
+        }
+    }
+
+    /// Lists the code of a compiler's object in LLVM's syntax.
+    pub fn disassemble(self, object: &[u8]) -> Result<String, LoadError> {
+        match self {
+            Isa::SouthernIslands => southern_islands::list(object),
+        }
+    }
+}
+
+/// What a kernel needs of a compute unit, before any rounding to the hardware's granules.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Resources {
+    /// Vector registers for each work-item.
+    pub vector_registers: u32,
+    /// Scalar registers for each wavefront.
+    pub scalar_registers: u32,
+    /// Bytes of local memory that each work-group declares. Arguments add more.
+    pub local_bytes: u32,
+    /// Bytes of scratch memory for each work-item.
+    pub scratch_bytes: u32,
+}
+
+/// One kernel of a module. Clones are cheap.
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    pub(crate) name: Arc<str>,
+    pub(crate) isa: Isa,
+    pub(crate) resources: Resources,
+    pub(crate) program: Arc<dyn Program>,
+}
+
+impl Kernel {
+    /// Its name in the source.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its instruction set.
+    pub fn isa(&self) -> Isa {
+        self.isa
+    }
+
+    /// What it needs of a compute unit.
+    pub fn resources(&self) -> Resources {
+        self.resources
+    }
+}
+
+/// A compiled program, with its code and constants in device memory.
+#[derive(Debug)]
+pub struct Module {
+    pub(crate) address: u64,
+    pub(crate) kernels: Vec<Kernel>,
+}
+
+impl Module {
+    /// Loads a compiler's object: at most 16 MiB of code, and 256 MiB with its constants.
+    pub fn load(isa: Isa, object: &[u8], memory: &mut DeviceMemory) -> Result<Module, LoadError> {
+        match isa {
+            Isa::SouthernIslands => southern_islands::load(object, memory),
+        }
+    }
+
+    /// Its kernels, in the order of their code.
+    pub fn kernels(&self) -> &[Kernel] {
+        &self.kernels
+    }
+
+    /// The kernel of that name.
+    pub fn kernel(&self, name: &str) -> Option<&Kernel> {
+        self.kernels.iter().find(|kernel| kernel.name() == name)
+    }
+
+    /// Frees its device memory. Call it once its launches have ended, for they read its constants.
+    pub fn unload(self, memory: &mut DeviceMemory) {
+        memory.free(self.address);
+    }
+}

@@ -1,0 +1,184 @@
+//! A work-group: its wavefronts, its local memory and its barrier.
+
+use std::array;
+
+use crate::access::Access;
+use crate::activity::{Counts, Next};
+use crate::family::{Surroundings, Wavefront};
+use crate::fault::{Cause, Fault, Trap};
+use crate::launch::{Grid, Launch};
+use crate::memory::DeviceMemory;
+use crate::module::Kernel;
+
+/// The longest that one wavefront runs before the next has a turn, for it may spin on what the next will write.
+const TURN: u64 = 4096;
+
+/// Whether a wavefront can execute.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// It can.
+    Ready,
+    /// It waits for the rest of its work-group.
+    AtBarrier,
+    /// It has ended.
+    Ended,
+}
+
+/// What one instruction did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Executed {
+    /// The lanes that were active as it began, a bit each.
+    pub active: u64,
+    /// Whether it went elsewhere than to the next instruction.
+    pub jumped: bool,
+    /// Whether it filled in the [`Access`].
+    pub accessed: bool,
+    /// The wavefront's state now. `Ready` after a barrier means that it came last, and all are free again.
+    pub status: Status,
+}
+
+/// The state of one work-group. Start it again for each group of the launch that it is to run.
+#[derive(Debug)]
+pub struct WorkGroup {
+    kernel: Kernel,
+    grid: Grid,
+    id: [u32; 3],
+    /// The local id of each work-item.
+    items: Vec<[u32; 3]>,
+    wavefronts: Vec<Box<dyn Wavefront>>,
+    statuses: Vec<Status>,
+    local: Vec<u8>,
+    /// The wavefront that `run` is at, and what is left of its turn.
+    turn: (usize, u64),
+}
+
+impl WorkGroup {
+    /// A work-group of `launch`, yet to be started. Those that are resident together need different `slot`s,
+    /// which set the addresses of their scratch memory.
+    pub fn new(launch: &Launch, slot: u16) -> WorkGroup {
+        let (kernel, grid) = (launch.kernel().clone(), *launch.grid());
+        let count = u64::from(launch.group_wavefronts());
+        let numbers = (0..count).map(|index| u64::from(slot) * count + index);
+        WorkGroup {
+            wavefronts: numbers
+                .map(|number| kernel.program.clone().wavefront(launch.parameters, number))
+                .collect(),
+            statuses: vec![Status::Ended; count as usize],
+            items: (0..launch.group_items()).map(|item| coordinates(item.into(), grid.group_size)).collect(),
+            local: vec![0; launch.local_bytes() as usize],
+            id: [0; 3],
+            turn: (0, TURN),
+            kernel,
+            grid,
+        }
+    }
+
+    /// Becomes group number `index` of the launch, counting along x first, with registers and memory cleared.
+    pub fn start(&mut self, index: u64) {
+        self.id = coordinates(index, self.grid.groups);
+        let shares = self.items.chunks(self.kernel.isa.wavefront_size() as usize);
+        for (wavefront, items) in self.wavefronts.iter_mut().zip(shares) {
+            wavefront.start(self.id, items);
+        }
+        self.statuses.fill(Status::Ready);
+        self.local.fill(0);
+        self.turn = (0, TURN);
+    }
+
+    /// Whether a wavefront can execute.
+    #[inline]
+    pub fn status(&self, wavefront: usize) -> Status {
+        self.statuses[wavefront]
+    }
+
+    /// Whether every wavefront has ended.
+    pub fn ended(&self) -> bool {
+        self.statuses.iter().all(|&status| status == Status::Ended)
+    }
+
+    /// A wavefront's next instruction. If there is none, it looks like a no-op, and stepping it faults.
+    #[inline]
+    pub fn peek(&self, wavefront: usize) -> Next {
+        self.wavefronts[wavefront].peek()
+    }
+
+    /// Executes the next instruction of a wavefront that is [`Status::Ready`].
+    #[inline]
+    pub fn step(
+        &mut self,
+        wavefront: usize,
+        memory: &mut DeviceMemory,
+        counts: &mut Counts,
+        access: &mut Access,
+    ) -> Result<Executed, Fault> {
+        debug_assert_eq!(self.statuses[wavefront], Status::Ready);
+        let mut around = Surroundings { memory, local: &mut self.local, access, counts };
+        let mut executed =
+            self.wavefronts[wavefront].step(&mut around).map_err(|trap| self.fault(wavefront, trap))?;
+        if executed.status != Status::Ready {
+            self.stop(wavefront, executed.status)?;
+            executed.status = self.statuses[wavefront];
+        }
+        Ok(executed)
+    }
+
+    /// Executes until the group ends or `budget` instructions are done, and returns how many were.
+    pub fn run(&mut self, memory: &mut DeviceMemory, counts: &mut Counts, budget: u64) -> Result<u64, Fault> {
+        let mut access = Access::default();
+        let mut done = 0;
+        while done < budget && !self.ended() {
+            let (wavefront, turn) = self.turn;
+            if turn == 0 || self.statuses[wavefront] != Status::Ready {
+                self.turn = ((wavefront + 1) % self.wavefronts.len(), TURN);
+                continue;
+            }
+            let allowed = turn.min(budget - done);
+            let mut left = allowed;
+            let mut around = Surroundings { memory, local: &mut self.local, access: &mut access, counts };
+            let status = self.wavefronts[wavefront].run(&mut around, &mut left);
+            done += allowed - left;
+            self.turn.1 -= allowed - left;
+            self.stop(wavefront, status.map_err(|trap| self.fault(wavefront, trap))?)?;
+        }
+        Ok(done)
+    }
+
+    /// Notes a wavefront's status, and opens the barrier if it was the last to come.
+    fn stop(&mut self, wavefront: usize, status: Status) -> Result<(), Fault> {
+        self.statuses[wavefront] = status;
+        if self.statuses.contains(&Status::Ready) {
+            return Ok(());
+        }
+        let Some(waiter) = self.statuses.iter().position(|&status| status == Status::AtBarrier) else {
+            return Ok(());
+        };
+        // The hardware would let the waiters through, but OpenCL and CUDA call such a kernel wrong.
+        let ended = self.statuses.iter().filter(|&&status| status == Status::Ended).count();
+        if ended > 0 {
+            self.statuses.fill(Status::Ended);
+            return Err(self.fault(waiter, Cause::Barrier { ended }.into()));
+        }
+        self.statuses.fill(Status::Ready);
+        Ok(())
+    }
+
+    #[cold]
+    fn fault(&self, wavefront: usize, trap: Trap) -> Fault {
+        let Grid { group_size, offset, .. } = self.grid;
+        let item = wavefront * self.kernel.isa.wavefront_size() as usize + trap.lane;
+        let local = coordinates(item as u64, group_size);
+        let global =
+            |axis: usize| u64::from(self.id[axis]) * u64::from(group_size[axis]) + u64::from(local[axis]);
+        Fault {
+            kernel: self.kernel.name().to_owned(),
+            item: array::from_fn(|axis| offset[axis].wrapping_add(global(axis))),
+            instruction: self.wavefronts[wavefront].last_instruction(),
+            cause: trap.cause,
+        }
+    }
+}
+
+fn coordinates(index: u64, sizes: [u32; 3]) -> [u32; 3] {
+    let [width, height, _] = sizes.map(u64::from);
+    [index % width, index / width % height, index / width / height].map(|coordinate| coordinate as u32)
+}
