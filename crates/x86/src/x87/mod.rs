@@ -13,6 +13,8 @@ mod extended;
 mod series;
 mod state;
 mod table;
+#[cfg(test)]
+mod tests;
 mod transcendental;
 mod transfer;
 mod wide;

@@ -133,7 +133,7 @@ impl Case {
         (!loops).then_some(())
     }
 
-    fn is_repeated(&self) -> bool {
+    pub(crate) fn is_repeated(&self) -> bool {
         self.instruction.is_string_instruction()
             && (self.instruction.has_rep_prefix() || self.instruction.has_repne_prefix())
     }

@@ -7,7 +7,7 @@
 //! | `HOST_ONLY=adc,vpsh*` | only these mnemonics; a `*` at the end matches any rest |
 //! | `HOST_TRIALS=5000` | cases for each encoding |
 //! | `HOST_SEED=7` | other cases |
-//! | `HOST_STRICT=1` | also compare what `tolerance.rs` forgives as undefined flags |
+//! | `HOST_STRICT=1` | also compare undefined flags, and the last bit of x87's transcendentals |
 #![cfg(all(target_arch = "x86_64", target_os = "linux"))]
 
 mod case;

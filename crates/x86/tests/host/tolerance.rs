@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ergscope_x86::Vendor;
 use iced_x86::Mnemonic::*;
-use iced_x86::{Code, OpCodeOperandKind, OpKind, Register, RflagsBits};
+use iced_x86::{Code, Mnemonic, OpCodeOperandKind, OpKind, Register, RflagsBits};
 
 use crate::case::Case;
 use crate::machine::*;
@@ -28,7 +28,7 @@ pub(crate) fn is_comparable(code: Code) -> bool {
         Sgdt | Sidt | Sldt | Str | Smsw => false,
         // They would change the segments of the test's own thread.
         Wrfsbase | Wrgsbase | Lfs | Lgs => false,
-        // With a register, this prefetch opcode is a no-op to Intel and undefined to AMD.
+        // With a register, this prefetch opcode decodes as a no-op, but Zen 3 refuses it.
         Reservednop => code.op_code().op_code() != 0x0d,
         // The result of a 16-bit byte swap is undefined.
         _ => !loads_segment && code != Code::Bswap_r16,
@@ -52,7 +52,7 @@ pub(crate) fn is_defined(case: &Case) -> bool {
     let exceeds = |limit: u128| magnitude > limit && magnitude >> 64 != 0x7fff;
     match case.instruction.mnemonic() {
         Shld | Shrd => shift(case).is_some_and(|(count, bits)| count <= bits),
-        // With REX.B, this is `pause` to Intel and an exchange to AMD.
+        // With REX.B, this decodes as `pause`, but Zen 3 exchanges.
         Pause => !case.code[..case.instruction.len()].iter().any(|byte| byte & 0xf1 == 0x41),
         F2xm1 => !exceeds(0x3fff_8000 << 48),
         // 1 − √2/2.
@@ -105,14 +105,41 @@ pub(crate) fn forgive(case: &Case, expected: &Outcome, actual: &mut Outcome, ven
         }
         Fnstenv | Fnsave if matches!(case.instruction.memory_size().size(), 14 | 94) => copy_memory(6..14),
         Fnstenv | Fnsave => copy_memory(12..28),
-        // A pushed selector's upper bytes are zeroed by AMD and left alone by Intel.
+        // A pushed selector's upper bytes may be zeroed or left alone.
         Push if matches!(case.instruction.code(), Code::Pushq_FS | Code::Pushq_GS) => copy_memory(2..8),
         Rcpps | Rcpss | Rsqrtps | Rsqrtss | Vrcpps | Vrcpss | Vrsqrtps | Vrsqrtss => {
             forgive_estimates(case, host, ours)
         }
-        // Intel's manual clears C1; AMD's processors leave it.
-        Fcomi | Fcomip | Fucomi | Fucomip if vendor == Vendor::Intel => copy_status(host, ours, C1),
-        F2xm1 | Fyl2x | Fyl2xp1 | Fpatan | Fsin | Fcos | Fsincos | Fptan => forgive_last_place(host, ours),
+        mnemonic if is_transcendental(mnemonic) && !strict => forgive_last_place(host, ours),
+        _ => {}
+    }
+    if vendor == Vendor::Intel {
+        forgive_intel(case, host, ours);
+    }
+}
+
+fn is_transcendental(mnemonic: Mnemonic) -> bool {
+    matches!(mnemonic, F2xm1 | Fyl2x | Fyl2xp1 | Fpatan | Fsin | Fcos | Fsincos | Fptan)
+}
+
+/// Where the manuals leave a choice, the emulator makes Zen 3's. Intel's may be another.
+fn forgive_intel(case: &Case, host: &Machine, ours: &mut Machine) {
+    const C2: u16 = 1 << 10;
+    /// Underflow, inexact, and the summary bits that follow from them.
+    const ROUNDING_STATUS: u16 = 0x80b0;
+    match case.instruction.mnemonic() {
+        Fcomi | Fcomip | Fucomi | Fucomip => copy_status(host, ours, C1),
+        // How far a partial remainder gets.
+        Fprem | Fprem1 if host.float.status & ours.float.status & C2 != 0 => ours.float = host.float.clone(),
+        // Whether a result that happens to be exact counts as such.
+        mnemonic if is_transcendental(mnemonic) => copy_status(host, ours, ROUNDING_STATUS),
+        // Whether a repeat count of zero, with 32-bit addresses, clears the registers' upper halves.
+        _ if case.is_repeated() && case.value(Register::ECX) == 0 => {
+            for (ours, &host) in ours.gpr.iter_mut().zip(&host.gpr).filter(|(a, b)| **a as u32 == **b as u32)
+            {
+                *ours = host;
+            }
+        }
         _ => {}
     }
 }
@@ -136,7 +163,14 @@ fn forgive_fault(case: &Case, expected: &Outcome, actual: &mut Outcome) {
         actual.machine = Machine { rip: actual.machine.rip, ..expected.machine.clone() };
         actual.ending = expected.ending;
     }
-    // Intel has already changed the flags when a repeated comparison or a division faults.
+    // Either of a string instruction's operands may fault first.
+    if instruction.is_string_instruction()
+        && is_memory_fault(expected.ending)
+        && is_memory_fault(actual.ending)
+    {
+        actual.ending = expected.ending;
+    }
+    // The flags may already have changed when a repeated comparison or a division faults.
     if instruction.is_string_instruction() || expected.ending == Ending::Divide {
         actual.machine.flags ^= (actual.machine.flags ^ expected.machine.flags) & STATUS_FLAGS;
     }
