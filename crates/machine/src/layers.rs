@@ -28,7 +28,7 @@ pub(crate) fn resolve(name: &str, settings: &[String]) -> Result<Node, Error> {
 
 pub(crate) fn of_preset(preset: &Preset) -> Result<Node, Error> {
     let mut own = Node::empty_table(Origin::Preset { name: preset.name, source: String::new() });
-    for text in preset.files {
+    for text in [preset.cpu, preset.mem, presets::OS] {
         own.merge(parse_preset(preset.name, text)?, "")?;
     }
     name_it(&mut own, preset.name);

@@ -114,6 +114,9 @@ impl Machine {
     }
 
     fn check(&self) -> Result<Vec<String>, ConfigError> {
+        if self.name.trim().is_empty() {
+            return Err(ConfigError::new("name", "must not be empty"));
+        }
         let mut cores = 0;
         for (name, kind) in self.each_kind() {
             let table = if name.is_empty() { "cpu".into() } else { format!("cpu.kinds.{name}") };

@@ -3,6 +3,9 @@
 /// The machine of a run that names none, and the start of a file without `extends`.
 pub const DEFAULT_PRESET: &str = "zen3";
 
+/// The `[os]` of every preset.
+pub(crate) const OS: &str = include_str!("../presets/os.toml");
+
 /// A built-in machine.
 #[derive(Debug)]
 pub struct Preset {
@@ -10,8 +13,10 @@ pub struct Preset {
     pub name: &'static str,
     /// One line about it.
     pub summary: &'static str,
-    /// Its TOML, in parts.
-    pub(crate) files: &'static [&'static str],
+    /// The TOML of its `[cpu]`, and its `extends` if it has one.
+    pub(crate) cpu: &'static str,
+    /// The TOML of its `[mem]`.
+    pub(crate) mem: &'static str,
 }
 
 macro_rules! preset {
@@ -19,11 +24,8 @@ macro_rules! preset {
         Preset {
             name: $name,
             summary: $summary,
-            files: &[
-                include_str!(concat!("../presets/", $name, "/cpu.toml")),
-                include_str!(concat!("../presets/", $name, "/mem.toml")),
-                include_str!("../presets/os.toml"),
-            ],
+            cpu: include_str!(concat!("../presets/", $name, "/cpu.toml")),
+            mem: include_str!(concat!("../presets/", $name, "/mem.toml")),
         }
     };
 }

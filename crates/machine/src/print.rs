@@ -12,6 +12,7 @@ use crate::document::{NONE, Node};
 use crate::error::{Origin, printable};
 use crate::kinds::{ID, KINDS};
 use crate::layers::EXTENDS;
+use crate::presets::{Preset, presets};
 
 const LINE_WIDTH: usize = 110;
 
@@ -20,6 +21,7 @@ pub(crate) fn machine(machine: &Machine) -> String {
     printer.comment("A complete machine for `ergscope run --machine`. Above each key is its meaning, and beside it its source.");
     printer.line(&format!("{EXTENDS} = \"{NONE}\""));
     printer.line(&format!("name = {}", inline(&machine.name.as_str().into())));
+    printer.preambles("cpu", |preset| preset.cpu);
     printer.section(&["cpu"], &machine.cpu);
     printer.section(&["cpu", ID], &machine.id);
     for (name, kind) in &machine.kinds {
@@ -28,6 +30,7 @@ pub(crate) fn machine(machine: &Machine) -> String {
         // The keys mean what they mean in [cpu].
         printer.table(&["cpu", KINDS, name], &table, &Json::Null);
     }
+    printer.preambles("mem", |preset| preset.mem);
     printer.section(&["mem"], &machine.mem);
     printer.section(&["os"], &machine.os);
     printer.text
@@ -48,6 +51,21 @@ struct Printer<'a> {
 }
 
 impl Printer<'_> {
+    /// The opening comment of each preset file that a section draws on. It explains the sources.
+    fn preambles(&mut self, section: &str, file_of: fn(&Preset) -> &'static str) {
+        let mut used = BTreeSet::new();
+        let Some(section) = self.tree.child(section) else { return };
+        section.walk("", &mut |_, node| {
+            if let Origin::Preset { name, .. } = node.origin {
+                used.insert(name);
+            }
+        });
+        for preset in presets().iter().filter(|preset| used.contains(preset.name)) {
+            self.line(&format!("\n# From the preset {}:", preset.name));
+            file_of(preset).lines().take_while(|line| line.starts_with('#')).for_each(|line| self.line(line));
+        }
+    }
+
     fn section<C: Serialize + JsonSchema>(&mut self, path: &[&str], config: &C) {
         let generator = SchemaSettings::default().with(|settings| settings.inline_subschemas = true).into_generator();
         self.table(path, &table_of(config), generator.into_root_schema_for::<C>().as_value());
@@ -152,7 +170,7 @@ fn meaning(schema: &Json) -> String {
     }
     let choices: Vec<&str> = choices.iter().filter_map(Json::as_str).collect();
     let description = part(schema, "description").as_str().unwrap_or_default();
-    if choices.is_empty() { description.into() } else { format!("{description} One of: {}.", choices.join(", ")) }
+    if choices.iter().all(|choice| description.contains(choice)) { description.into() } else { format!("{description} One of: {}.", choices.join(", ")) }
 }
 
 /// A value on one line, or a long list with an element to a line.

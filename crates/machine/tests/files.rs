@@ -48,7 +48,7 @@ fn printed_text_gives_each_meaning_and_source() {
     let text = set(&["cpu.rob_entries=100"]).unwrap().to_toml();
     assert!(text.contains("# Slots in the reorder buffer.\nrob_entries = 100  # from --set cpu.rob_entries=100\n"));
     assert!(text.contains("# Cores of this kind.\ncores = 8  # one core complex\n"), "{text}");
-    assert!(text.contains("One of: lru, "), "{text}");
+    assert!(text.contains("# From the preset zen3:\n# AMD Zen 3") && text.contains("srrip"), "{text}");
 }
 
 #[test]
@@ -116,8 +116,9 @@ fn a_kind_starts_from_the_first_or_from_a_preset() {
 
 #[test]
 fn files_read_alike_however_they_were_saved() {
-    let clean = load("extends = 'little'\n[cpu]\nrob_entries = 40\nin_order = false\nbranch.predictor = 'not-taken'");
-    let typed = "\u{feff}Extends = \"Little\"\r\n\r\n [ CPU ]\r\n\tROB-Entries=40.0 # why\r\nin_order = 'False'\r\n\
+    let clean = load("extends = 'little'\n[cpu]\nrob_entries = 40\nfrequency_mhz = 1000\nin_order = false\nbranch.predictor = 'not-taken'");
+    let typed = "\u{feff}Extends = \"Little\"\r\n\r\n [ CPU ]\r\n\tROB-Entries=40.0 # why\r\ncores = '4'\r\nfrequency_mhz = '1e3'\r\n\
+                 in_order = 'False'\r\n\
                  Branch.Predictor = ' NOT_TAKEN '\r\n";
     assert_eq!(load(typed).unwrap(), clean.unwrap());
 }
@@ -148,6 +149,8 @@ fn an_error_in_a_file_names_the_line_the_key_and_the_cause() {
         ("[cpu.uop_cache]\nways = 7", "m.toml:2: cpu.uop_cache.entries:", "after setting cpu.uop_cache.ways"),
         ("mem.l3 = false", "m.toml:1: mem.l3:", "left out with \"none\""),
         ("\n[mem.caches.l4]\nways = 4", "m.toml:2: mem.caches.l4:", "size is missing"),
+        ("name =\u{a0}'a'", "m.toml:1:", "no-break space"),
+        ("name = ''", "m.toml:1: name:", "empty"),
         ("; note", "m.toml:1:", "a comment starts with #"),
         ("[cpu]\ncores = 1\ncores = 2", "m.toml:3:", "duplicate"),
         ("[cpu]\ncores = 1\nCores = 2", "m.toml:3:", "twice"),

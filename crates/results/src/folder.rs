@@ -44,17 +44,20 @@ pub struct Writer {
 }
 
 impl Writer {
-    /// Checks that the destination is free and can be written. `names` are the statistics, in order.
-    pub fn new(destination: Destination, machine_toml: String, names: &[String]) -> Result<Writer, Error> {
+    /// Checks that the destination is free and can be written.
+    pub fn new(destination: Destination, machine_toml: String) -> Result<Writer, Error> {
         let folder = destination.root();
-        if let Destination::Folder { force, .. } = destination {
-            check_free(folder, force)?;
-        }
+        destination.check()?;
         let existing = folder.ancestors().find(|path| path.exists()).unwrap_or(Path::new("."));
         let unwritable = |error: io::Error| format!("cannot write results here: {}", error.kind());
         let rows = tempfile::tempfile_in(existing).map_err(unwritable).about(folder)?;
-        let intervals = Intervals::new(rows.try_clone().about(folder)?, names).about(folder)?;
+        let intervals = Intervals::new(rows.try_clone().about(folder)?);
         Ok(Writer { destination, machine: machine_toml, rows, intervals })
+    }
+
+    /// Names the columns of intervals.csv, before its first row.
+    pub fn header(&mut self, names: &[String]) -> Result<(), Error> {
+        self.intervals.header(names).about(&self.destination.root().join(INTERVALS_FILE))
     }
 
     /// Adds a row to intervals.csv.
@@ -83,6 +86,14 @@ impl Writer {
 }
 
 impl Destination {
+    /// Refuses a folder that is in use.
+    fn check(&self) -> Result<(), Error> {
+        match self {
+            Destination::New { .. } => Ok(()),
+            Destination::Folder { path, force } => check_free(path, *force),
+        }
+    }
+
     /// The folder, or the parent of one that is yet to be numbered.
     fn root(&self) -> &Path {
         match self {

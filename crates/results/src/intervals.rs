@@ -10,11 +10,13 @@ pub(crate) struct Intervals {
 }
 
 impl Intervals {
-    pub(crate) fn new(file: File, names: &[String]) -> csv::Result<Intervals> {
-        let mut writer = csv::WriterBuilder::new().has_headers(false).from_writer(file);
-        writer.write_field("interval")?;
-        writer.write_record(names)?;
-        Ok(Intervals { writer, rows: 0 })
+    pub(crate) fn new(file: File) -> Intervals {
+        Intervals { writer: csv::WriterBuilder::new().has_headers(false).from_writer(file), rows: 0 }
+    }
+
+    pub(crate) fn header(&mut self, names: &[String]) -> csv::Result<()> {
+        self.writer.write_field("interval")?;
+        self.writer.write_record(names)
     }
 
     pub(crate) fn append(&mut self, values: &[Value]) -> csv::Result<()> {

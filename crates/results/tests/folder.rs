@@ -12,8 +12,7 @@ fn results(cycles: u64) -> Results {
 }
 
 fn writer(path: &Path, force: bool) -> Result<Writer, Error> {
-    let names = ["cpu.cycles".to_string(), "cpu.ipc".into()];
-    Writer::new(Destination::Folder { path: path.into(), force }, "name = \"m\"\n".into(), &names)
+    Writer::new(Destination::Folder { path: path.into(), force }, "name = \"m\"\n".into())
 }
 
 fn names_in(folder: &Path) -> Vec<String> {
@@ -28,6 +27,7 @@ fn results_read_back_exactly() {
     let scratch = tempfile::tempdir().unwrap();
     let out = scratch.path().join("new/deeper");
     let mut writer = writer(&out, false).unwrap();
+    writer.header(&["cpu.cycles".into(), "cpu.ipc".into()]).unwrap();
     writer.interval(&[Value::Count(u64::MAX), Value::Real(0.5)]).unwrap();
     writer.interval(&[Value::Count(0), Value::Real(2.0)]).unwrap();
     assert_eq!(writer.finish(&results(u64::MAX)).unwrap(), out);

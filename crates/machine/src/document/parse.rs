@@ -120,6 +120,8 @@ fn syntax_hint(line: &str) -> &'static str {
     let is_bare_word = value.contains(char::is_alphabetic) && value.chars().all(|c| c.is_alphanumeric() || " .-_".contains(c));
     if line.starts_with(';') || line.starts_with("//") {
         "; a comment starts with #"
+    } else if line.contains('\u{a0}') {
+        "; the line holds a no-break space"
     } else if value.contains(['“', '”', '‘', '’']) {
         "; use straight quotes"
     } else if value.contains(';') && !value.contains(['"', '\'']) {

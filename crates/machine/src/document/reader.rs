@@ -119,6 +119,7 @@ macro_rules! integers {
             let integer = match self.node.value {
                 Value::Integer(integer) => integer,
                 Value::Float(float) if float.fract() == 0.0 => float as i128,
+                Value::Text(ref text) if let Ok(integer) = text.trim().parse() => integer,
                 _ => return Err(self.mismatch("a whole number")),
             };
             match <$type>::try_from(integer) {
@@ -161,6 +162,7 @@ impl<'de> de::Deserializer<'de> for &Reader<'_> {
     fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Failure> {
         match self.node.value {
             Value::Integer(_) | Value::Float(_) => self.deserialize_any(visitor),
+            Value::Text(ref text) if let Ok(float @ f64::MIN..=f64::MAX) = text.trim().parse() => visitor.visit_f64(float),
             _ => Err(self.mismatch("a number")),
         }
     }

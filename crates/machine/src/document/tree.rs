@@ -122,7 +122,7 @@ impl Node {
     }
 
     /// Calls `visit` for this node and all below it, each with its dotted path.
-    pub(super) fn walk<'a>(&'a self, path: &str, visit: &mut dyn FnMut(&str, &'a Node)) {
+    pub(crate) fn walk<'a>(&'a self, path: &str, visit: &mut dyn FnMut(&str, &'a Node)) {
         visit(path, self);
         if let Value::Array(items) = &self.value {
             for (index, item) in items.iter().enumerate() {
