@@ -25,26 +25,26 @@ pub(crate) fn relation<F: Float>(a: F, b: F, signalling: bool, env: &mut Environ
     }
 }
 
-/// Whether one of the 32 predicates of `cmpps` holds.
+pub(super) const LESS: u8 = 1;
+pub(super) const EQUAL: u8 = 2;
+pub(super) const GREATER: u8 = 4;
+const UNORDERED: u8 = 8;
+
+/// The relations that satisfy one of the 32 predicates of `cmpps`.
+#[inline(always)]
+pub(super) fn holds_for(predicate: u8) -> u8 {
+    let basic = [EQUAL, LESS, LESS | EQUAL, UNORDERED][usize::from(predicate & 3)];
+    // Bit 2 negates the predicate, and bit 3 its answer for NaNs.
+    (if predicate & 4 == 0 { basic } else { !basic }) ^ (predicate & UNORDERED)
+}
+
 #[inline(always)]
 pub(crate) fn satisfies<F: Float>(a: F, b: F, predicate: u8, env: &mut Environment) -> bool {
-    // Bit 0: less. Bit 1: equal. Bit 2: greater. Bit 3: unordered.
-    const HOLDS_FOR: [u8; 8] = [
-        0b0010, // equal
-        0b0001, // less
-        0b0011, // less or equal
-        0b1000, // unordered
-        0b1101, // not equal
-        0b1110, // not less
-        0b1100, // not less or equal
-        0b0111, // ordered
-    ];
-    // Bit 3 of a predicate inverts the answer for NaNs, and bit 4 whether quiet ones signal.
-    let holds_for = HOLDS_FOR[usize::from(predicate & 7)] ^ (predicate & 8);
+    // The predicates that order signal on quiet NaNs, and bit 4 inverts that.
     let signalling = matches!(predicate & 3, 1 | 2) != (predicate & 16 != 0);
     let (a, b) = operands(a, b, signalling, env);
-    let found = u8::from(a < b) | u8::from(a == b) << 1 | u8::from(a > b) << 2;
-    holds_for & if found == 0 { 0b1000 } else { found } != 0
+    let found = (u8::from(a < b) * LESS) | (u8::from(a == b) * EQUAL) | (u8::from(a > b) * GREATER);
+    holds_for(predicate) & if found == 0 { UNORDERED } else { found } != 0
 }
 
 /// The smaller, or `b` if they are equal or unordered.
@@ -64,7 +64,7 @@ pub(crate) fn maximum<F: Float>(a: F, b: F, env: &mut Environment) -> F {
 /// Applies DAZ and raises the operands' exceptions, after which the host can compare them.
 #[inline(always)]
 fn operands<F: Float>(a: F, b: F, signalling: bool, env: &mut Environment) -> (F, F) {
-    if is_plain(a) & is_plain(b) { (a, b) } else { unusual_operands(a, b, signalling, env) }
+    if is_plain(a) && is_plain(b) { (a, b) } else { unusual_operands(a, b, signalling, env) }
 }
 
 #[cold]

@@ -55,7 +55,8 @@ fn convert(from: Format, to: Format, mut bits: u64, rounding: Rounding, env: &mu
 #[inline(always)]
 pub(crate) fn from_integer<F: Float>(value: i64, env: &mut Environment) -> F {
     let absolute = value.unsigned_abs();
-    if absolute >> F::FORMAT.fraction_bits <= 1 || env.ignores_inexact() {
+    let exact = absolute.unbounded_shr(absolute.trailing_zeros()) >> F::FORMAT.fraction_bits <= 1;
+    if env.ignores_inexact() || exact {
         return F::nearest_to(value);
     }
     let real = Real { negative: value < 0, significand: absolute.into(), exponent: 0 };
@@ -66,7 +67,13 @@ pub(crate) fn from_integer<F: Float>(value: i64, env: &mut Environment) -> F {
 #[inline(always)]
 pub(crate) fn to_integer<F: Float>(x: F, bits: u32, rounding: Rounding, env: &mut Environment) -> i64 {
     let x = F::with_bits(F::FORMAT.operand(x.bits(), env)).widen();
-    let (whole, lowest) = (integral(x, rounding), -1i64 << (bits - 1));
+    let lowest = -1i64 << (bits - 1);
+    if rounding == Rounding::TowardZero && x.abs() < -(lowest as f64) {
+        // What a cast in C compiles to, so worth a short cut.
+        env.raise_if((x as i64) as f64 != x, INEXACT);
+        return x as i64;
+    }
+    let whole = integral(x, rounding);
     if (lowest as f64..-(lowest as f64)).contains(&whole) {
         env.raise_if(whole != x, INEXACT);
         whole as i64

@@ -25,8 +25,9 @@ pub(crate) enum Rounding {
 }
 
 impl Rounding {
+    #[inline(always)]
     fn from_bits(bits: u32) -> Rounding {
-        [Rounding::Nearest, Rounding::Down, Rounding::Up, Rounding::TowardZero][bits as usize & 3]
+        match bits & 3 { 0 => Rounding::Nearest, 1 => Rounding::Down, 2 => Rounding::Up, _ => Rounding::TowardZero }
     }
 }
 

@@ -10,6 +10,9 @@ mod environment;
 mod estimate;
 mod format;
 mod native;
+mod numbers;
+#[cfg_attr(not(target_arch = "x86_64"), path = "unpacked.rs")]
+pub(crate) mod packed;
 mod soft;
 #[cfg(test)]
 mod tests;
@@ -21,5 +24,6 @@ pub(crate) use convert::{
 };
 pub(crate) use environment::{Environment, Rounding};
 pub(crate) use estimate::{reciprocal, reciprocal_square_root};
-pub(crate) use native::{Float, attempt, compute, negate_if};
+pub(crate) use native::compute;
+pub(crate) use numbers::Float;
 pub(crate) use soft::Operation;

@@ -150,12 +150,13 @@ fn check_agreement<F: Float>() {
         let mxcsr = if random.below(2) == 0 { DEFAULT | INEXACT } else { random.below(1 << 16) as u32 };
         let mut operands: [F; 3] = std::array::from_fn(|_| edgy(&mut random));
         if random.below(4) == 0 {
-            operands[2] = -(operands[0] * operands[1]);
+            operands[2] = (operands[0] * operands[1]).negate_if(true);
         }
-        accepted += u32::from(attempt(operation, operands.map(|x| [x]), &Environment::new(mxcsr)).is_some());
+        let short_cut = packed::scalar(operation, operands, &Environment::new(mxcsr));
+        accepted += u32::from(short_cut.is_some());
         let bits = operands.map(F::bits);
         assert_eq!(
-            under(mxcsr, |env| compute(operation, operands, env).bits()),
+            under(mxcsr, |env| short_cut.unwrap_or_else(|| compute(operation, operands, env)).bits()),
             under(mxcsr, |env| soft::compute(operation, F::FORMAT, bits, env)),
             "{operation:?} of {bits:x?} under {mxcsr:x}"
         );
@@ -172,10 +173,9 @@ fn the_host_and_the_soft_path_agree() {
 #[test]
 fn zeros_and_whole_numbers_stay_on_the_host_while_inexact_is_clear() {
     for operation in [Add, Subtract, Multiply, Divide, SquareRoot, FUSED] {
-        let operands = [[0.0, 9.0, 144.0], [5.0, 3.0, -12.0], [0.0, -27.0, 1.0]];
-        assert!(
-            attempt::<f64, 3>(operation, operands, &Environment::new(DEFAULT)).is_some(),
-            "{operation:?}"
-        );
+        for operands in [[0.0, 5.0, 0.0], [9.0, 3.0, -27.0], [144.0, -12.0, 1.0]] {
+            let result = packed::scalar::<f64>(operation, operands, &Environment::new(DEFAULT));
+            assert!(result.is_some(), "{operation:?} of {operands:?}");
+        }
     }
 }

@@ -1,35 +1,23 @@
 //! Floating-point instructions, apart from the fused ones.
 
+use ergscope_vm::Access;
 use iced_x86::Mnemonic::{self, *};
 
 use super::dot;
-use super::lanes::{Lane, Xmm, ZERO, build, replace, split};
+use super::lanes::{Lane, Xmm, ZERO, build, negate_evens, replace};
 use super::operands::{B, DESTINATION};
-use super::shapes::with_environment;
+use super::shapes::{convert, with_environment};
 use super::shuffle::{evens, odds};
 use crate::cpu::{Cpu, Step};
 use crate::flags::{CF, Flags, PF, ZF};
 use crate::float::Operation::{self, Add, Divide, Multiply, SquareRoot, Subtract};
 use crate::float::Rounding::TowardZero;
 use crate::float::{
-    Environment, Float, Relation, Rounding, attempt, compute, double_to_single, from_integer, half_to_single,
-    maximum, minimum, reciprocal, reciprocal_square_root, relation, round_to_integral, satisfies,
+    Environment, Float, Relation, Rounding, compute, double_to_single, from_integer, half_to_single,
+    maximum, minimum, packed, reciprocal, reciprocal_square_root, relation, round_to_integral, satisfies,
     single_to_double, single_to_half, to_integer,
 };
 use crate::op::{Handler, Op};
-
-/// A kernel for each lane of a and b.
-macro_rules! each_float {
-    ($lane:ty, $op:ident, |$a:pat_param, $b:pat_param, $env:pat_param| $body:expr) => {
-        handler!(packed, $op, |a, b, $env| build(|i| {
-            let ($a, $b) = (<$lane>::get(&a, i), <$lane>::get(&b, i));
-            $body
-        }))
-    };
-    ($lane:ty, |$a:pat_param, $b:pat_param, $env:pat_param| $body:expr) => {
-        each_float!($lane, op, |$a, $b, $env| $body)
-    };
-}
 
 /// A kernel for the first lane of a and b.
 macro_rules! first {
@@ -47,31 +35,31 @@ macro_rules! first {
 #[rustfmt::skip]
 pub(super) fn handler(mnemonic: Mnemonic, op: &Op) -> Option<Handler> {
     Some(match mnemonic {
-        Addps | Vaddps   => handler!(packed, |a, b, env| all::<f32, 4>(Add, a, b, env)),
-        Addpd | Vaddpd   => handler!(packed, |a, b, env| all::<f64, 2>(Add, a, b, env)),
+        Addps | Vaddps   => handler!(packed, |a, b, env| all::<f32>(Add, a, b, env)),
+        Addpd | Vaddpd   => handler!(packed, |a, b, env| all::<f64>(Add, a, b, env)),
         Addss | Vaddss   => first!(f32, |a, b, env| one(Add, a, b, env)),
         Addsd | Vaddsd   => first!(f64, |a, b, env| one(Add, a, b, env)),
-        Subps | Vsubps   => handler!(packed, |a, b, env| all::<f32, 4>(Subtract, a, b, env)),
-        Subpd | Vsubpd   => handler!(packed, |a, b, env| all::<f64, 2>(Subtract, a, b, env)),
+        Subps | Vsubps   => handler!(packed, |a, b, env| all::<f32>(Subtract, a, b, env)),
+        Subpd | Vsubpd   => handler!(packed, |a, b, env| all::<f64>(Subtract, a, b, env)),
         Subss | Vsubss   => first!(f32, |a, b, env| one(Subtract, a, b, env)),
         Subsd | Vsubsd   => first!(f64, |a, b, env| one(Subtract, a, b, env)),
-        Mulps | Vmulps   => handler!(packed, |a, b, env| all::<f32, 4>(Multiply, a, b, env)),
-        Mulpd | Vmulpd   => handler!(packed, |a, b, env| all::<f64, 2>(Multiply, a, b, env)),
+        Mulps | Vmulps   => handler!(packed, |a, b, env| all::<f32>(Multiply, a, b, env)),
+        Mulpd | Vmulpd   => handler!(packed, |a, b, env| all::<f64>(Multiply, a, b, env)),
         Mulss | Vmulss   => first!(f32, |a, b, env| one(Multiply, a, b, env)),
         Mulsd | Vmulsd   => first!(f64, |a, b, env| one(Multiply, a, b, env)),
-        Divps | Vdivps   => handler!(packed, |a, b, env| all::<f32, 4>(Divide, a, b, env)),
-        Divpd | Vdivpd   => handler!(packed, |a, b, env| all::<f64, 2>(Divide, a, b, env)),
+        Divps | Vdivps   => handler!(packed, |a, b, env| all::<f32>(Divide, a, b, env)),
+        Divpd | Vdivpd   => handler!(packed, |a, b, env| all::<f64>(Divide, a, b, env)),
         Divss | Vdivss   => first!(f32, |a, b, env| one(Divide, a, b, env)),
         Divsd | Vdivsd   => first!(f64, |a, b, env| one(Divide, a, b, env)),
-        Sqrtps | Vsqrtps => handler!(packed, |_, b, env| all::<f32, 4>(SquareRoot, b, b, env)),
-        Sqrtpd | Vsqrtpd => handler!(packed, |_, b, env| all::<f64, 2>(SquareRoot, b, b, env)),
+        Sqrtps | Vsqrtps => handler!(packed, |_, b, env| all::<f32>(SquareRoot, b, b, env)),
+        Sqrtpd | Vsqrtpd => handler!(packed, |_, b, env| all::<f64>(SquareRoot, b, b, env)),
         Sqrtss | Vsqrtss => first!(f32, |_, b, env| one(SquareRoot, b, b, env)),
         Sqrtsd | Vsqrtsd => first!(f64, |_, b, env| one(SquareRoot, b, b, env)),
 
-        Haddps | Vhaddps     => handler!(packed, |a, b, env| pairs::<f32, 4>(Add, a, b, env)),
-        Haddpd | Vhaddpd     => handler!(packed, |a, b, env| pairs::<f64, 2>(Add, a, b, env)),
-        Hsubps | Vhsubps     => handler!(packed, |a, b, env| pairs::<f32, 4>(Subtract, a, b, env)),
-        Hsubpd | Vhsubpd     => handler!(packed, |a, b, env| pairs::<f64, 2>(Subtract, a, b, env)),
+        Haddps | Vhaddps     => handler!(packed, |a, b, env| pairs::<f32>(Add, a, b, env)),
+        Haddpd | Vhaddpd     => handler!(packed, |a, b, env| pairs::<f64>(Add, a, b, env)),
+        Hsubps | Vhsubps     => handler!(packed, |a, b, env| pairs::<f32>(Subtract, a, b, env)),
+        Hsubpd | Vhsubpd     => handler!(packed, |a, b, env| pairs::<f64>(Subtract, a, b, env)),
         Addsubps | Vaddsubps => handler!(packed, |a, b, env| subtract_and_add::<f32>(a, b, env)),
         Addsubpd | Vaddsubpd => handler!(packed, |a, b, env| subtract_and_add::<f64>(a, b, env)),
         Dpps | Vdpps         => dot::product::<f32>,
@@ -86,16 +74,16 @@ pub(super) fn handler(mnemonic: Mnemonic, op: &Op) -> Option<Handler> {
         Roundss | Vroundss => first!(f32, op, |_, b, env| round_to_integral(b, op.immediate as u8, env)),
         Roundsd | Vroundsd => first!(f64, op, |_, b, env| round_to_integral(b, op.immediate as u8, env)),
 
-        Minps | Vminps => each_float!(f32, |a, b, env| minimum(a, b, env)),
-        Minpd | Vminpd => each_float!(f64, |a, b, env| minimum(a, b, env)),
+        Minps | Vminps => handler!(packed, |a, b, env| extreme::<f32, false>(a, b, env)),
+        Minpd | Vminpd => handler!(packed, |a, b, env| extreme::<f64, false>(a, b, env)),
         Minss | Vminss => first!(f32, |a, b, env| minimum(a, b, env)),
         Minsd | Vminsd => first!(f64, |a, b, env| minimum(a, b, env)),
-        Maxps | Vmaxps => each_float!(f32, |a, b, env| maximum(a, b, env)),
-        Maxpd | Vmaxpd => each_float!(f64, |a, b, env| maximum(a, b, env)),
+        Maxps | Vmaxps => handler!(packed, |a, b, env| extreme::<f32, true>(a, b, env)),
+        Maxpd | Vmaxpd => handler!(packed, |a, b, env| extreme::<f64, true>(a, b, env)),
         Maxss | Vmaxss => first!(f32, |a, b, env| maximum(a, b, env)),
         Maxsd | Vmaxsd => first!(f64, |a, b, env| maximum(a, b, env)),
-        Cmpps | Vcmpps => each_float!(f32, op, |a, b, env| -i32::from(satisfies(a, b, op.immediate as u8, env))),
-        Cmppd | Vcmppd => each_float!(f64, op, |a, b, env| -i64::from(satisfies(a, b, op.immediate as u8, env))),
+        Cmpps | Vcmpps => handler!(packed, op, |a, b, env| compare::<f32>(a, b, op.immediate as u8, env)),
+        Cmppd | Vcmppd => handler!(packed, op, |a, b, env| compare::<f64>(a, b, op.immediate as u8, env)),
         Cmpss | Vcmpss => first!(f32, op, |a, b, env| -i32::from(satisfies(a, b, op.immediate as u8, env))),
         Cmpsd | Vcmpsd => first!(f64, op, |a, b, env| -i64::from(satisfies(a, b, op.immediate as u8, env))),
         Comiss | Vcomiss   => compare_into_flags::<f32, true>,
@@ -108,11 +96,11 @@ pub(super) fn handler(mnemonic: Mnemonic, op: &Op) -> Option<Handler> {
         Cvtss2sd | Vcvtss2sd => first!(f32, |_, b, env| single_to_double(b, env)),
         Cvtsd2ss | Vcvtsd2ss => first!(f64, |_, b, env| double_to_single(b, env)),
         Vcvtph2ps            => handler!(convert, |x, env| half_to_single(x, env)),
-        Vcvtps2ph            => handler!(convert, op, |x, env| single_to_half(x, op.immediate as u8, env)),
+        Vcvtps2ph            => to_halves,
 
         Cvtdq2ps | Vcvtdq2ps            => handler!(convert, |x, env| from_doubleword::<f32>(x, env)),
         Cvtdq2pd | Vcvtdq2pd | Cvtpi2pd => handler!(convert, |x, env| from_doubleword::<f64>(x, env)),
-        Cvtpi2ps => handler!(packed, |a, b, env| replace(a, 2, |i| from_doubleword::<f32>(i32::get(&b, i), env))),
+        Cvtpi2ps => handler!(packed, |a, b, env| replace(*a, 2, |i| from_doubleword::<f32>(i32::get(b, i), env))),
         Cvtsi2ss | Vcvtsi2ss if op.size(B) == 4 => first!(i32, |_, b, env| from_doubleword::<f32>(b, env)),
         Cvtsi2sd | Vcvtsi2sd if op.size(B) == 4 => first!(i32, |_, b, env| from_doubleword::<f64>(b, env)),
         Cvtsi2ss | Vcvtsi2ss => first!(i64, |_, b, env| from_integer::<f32>(b, env)),
@@ -134,39 +122,52 @@ pub(super) fn handler(mnemonic: Mnemonic, op: &Op) -> Option<Handler> {
 
 #[inline(always)]
 fn one<F: Float>(operation: Operation, a: F, b: F, env: &mut Environment) -> F {
-    match attempt(operation, [[a], [b], [b]], env) {
-        Some([result]) => result,
+    match packed::scalar(operation, [a, b, b], env) {
+        Some(result) => result,
         None => compute(operation, [a, b, b], env),
     }
 }
 
-/// All `N` lanes of a half: at once if they are ordinary, or else one by one.
 #[inline(always)]
-fn all<F: Float + Lane, const N: usize>(operation: Operation, a: Xmm, b: Xmm, env: &mut Environment) -> Xmm {
-    match attempt::<F, N>(operation, [split(a), split(b), split(b)], env) {
-        Some(results) => build(|i| results[i]),
-        None => one_by_one::<F>(operation, a, b, env),
+fn all<F: Float + Lane>(operation: Operation, a: &Xmm, b: &Xmm, env: &mut Environment) -> Xmm {
+    match packed::arithmetic::<F>(operation, [a, b, b], env) {
+        Some(results) => results,
+        None => one_by_one::<F>([operation; 2], a, b, env),
     }
 }
 
-#[inline(never)]
-fn one_by_one<F: Float + Lane>(operation: Operation, a: Xmm, b: Xmm, env: &mut Environment) -> Xmm {
-    build(|i| compute(operation, [F::get(&a, i), F::get(&b, i), F::ZERO], env))
+/// Applies one operation to the even lanes and another to the odd ones.
+#[cold]
+fn one_by_one<F: Float + Lane>(operations: [Operation; 2], a: &Xmm, b: &Xmm, env: &mut Environment) -> Xmm {
+    build(|i| compute(operations[i % 2], [F::get(a, i), F::get(b, i), F::ZERO], env))
 }
 
 #[inline(always)]
-fn pairs<F: Float + Lane, const N: usize>(
-    operation: Operation,
-    a: Xmm,
-    b: Xmm,
-    env: &mut Environment,
-) -> Xmm {
-    all::<F, N>(operation, evens::<F>(a, b), odds::<F>(a, b), env)
+fn pairs<F: Float + Lane>(operation: Operation, a: &Xmm, b: &Xmm, env: &mut Environment) -> Xmm {
+    all::<F>(operation, &evens::<F>(*a, *b), &odds::<F>(*a, *b), env)
+}
+
+fn subtract_and_add<F: Float + Lane>(a: &Xmm, b: &Xmm, env: &mut Environment) -> Xmm {
+    packed::arithmetic::<F>(Add, [a, &negate_evens::<F>(b), b], env)
+        .unwrap_or_else(|| one_by_one::<F>([Subtract, Add], a, b, env))
 }
 
 #[inline(always)]
-fn subtract_and_add<F: Float + Lane>(a: Xmm, b: Xmm, env: &mut Environment) -> Xmm {
-    build(|i| one(if i % 2 == 0 { Subtract } else { Add }, F::get(&a, i), F::get(&b, i), env))
+fn extreme<F: Float + Lane, const LARGER: bool>(a: &Xmm, b: &Xmm, env: &mut Environment) -> Xmm {
+    let lane = if LARGER { maximum } else { minimum };
+    packed::extreme::<F>(a, b, LARGER).unwrap_or_else(|| unusual::<F>(a, b, &mut |a, b| lane(a, b, env)))
+}
+
+#[inline(always)]
+fn compare<F: Float + Lane>(a: &Xmm, b: &Xmm, predicate: u8, env: &mut Environment) -> Xmm {
+    packed::comparison::<F>(a, b, predicate).unwrap_or_else(|| {
+        unusual::<F>(a, b, &mut |a, b| F::with_bits(if satisfies(a, b, predicate, env) { u64::MAX } else { 0 }))
+    })
+}
+
+#[cold]
+fn unusual<F: Lane>(a: &Xmm, b: &Xmm, lane: &mut dyn FnMut(F, F) -> F) -> Xmm {
+    build(|i| lane(F::get(a, i), F::get(b, i)))
 }
 
 fn compare_into_flags<F: Float + Lane, const SIGNALLING: bool>(cpu: &mut Cpu, op: &Op) -> Step {
@@ -190,8 +191,17 @@ fn to_doubleword<F: Float>(x: F, rounding: Rounding, env: &mut Environment) -> i
     to_integer(x, i32::BITS, rounding, env) as i32
 }
 
-fn two_doublewords(singles: Xmm, rounding: Rounding, env: &mut Environment) -> Xmm {
-    replace(ZERO, 2, |i| to_doubleword(f32::get(&singles, i), rounding, env))
+/// The one float instruction that stores. A page fault must leave MXCSR as it was.
+fn to_halves(cpu: &mut Cpu, op: &Op) -> Step {
+    if op.is_memory(DESTINATION) {
+        let (address, size) = (cpu.address(op), op.size(DESTINATION).into());
+        cpu.space.probe(address, size, Access::Write).map_err(|fault| cpu.refuse(fault))?;
+    }
+    convert(cpu, op, |x, env| single_to_half(x, op.immediate as u8, env))
+}
+
+fn two_doublewords(singles: &Xmm, rounding: Rounding, env: &mut Environment) -> Xmm {
+    replace(ZERO, 2, |i| to_doubleword(f32::get(singles, i), rounding, env))
 }
 
 fn to_gpr<F: Float + Lane, const TRUNCATE: bool>(cpu: &mut Cpu, op: &Op) -> Step {

@@ -2,30 +2,31 @@
 
 use iced_x86::Mnemonic::{self, *};
 
-use super::lanes::{Lane, Xmm, ZERO, half, replace, split};
+use super::lanes::{Lane, Xmm, Ymm, ZERO, build, half, half_of, negate_evens};
 use super::operands::{DESTINATION, detail, write_register};
 use super::shapes::{by_halves, with_environment};
 use crate::cpu::{Cpu, Step};
-use crate::float::{Environment, Float, Operation, attempt, compute, negate_if};
+use crate::float::{Environment, Float, Operation, compute, packed};
 use crate::op::{Handler, Op};
 
 // The `detail`: the operand order in two bits, then what to negate.
 const ORDER: u8 = 3;
 const NEGATE_PRODUCT: u8 = 1 << 2;
-const NEGATE_EVEN_ADDENDS: u8 = 1 << 3;
-const NEGATE_ODD_ADDENDS: u8 = 1 << 4;
+const NEGATE_ADDEND: u8 = 1 << 3;
+/// The addends of the even lanes are negated once more.
+const ALTERNATE: u8 = 1 << 4;
 
 const MADD: u8 = 0;
-const MSUB: u8 = NEGATE_EVEN_ADDENDS | NEGATE_ODD_ADDENDS;
+const MSUB: u8 = NEGATE_ADDEND;
 const NMADD: u8 = NEGATE_PRODUCT;
-const NMSUB: u8 = NEGATE_PRODUCT | MSUB;
-const MADDSUB: u8 = NEGATE_EVEN_ADDENDS;
-const MSUBADD: u8 = NEGATE_ODD_ADDENDS;
+const NMSUB: u8 = NEGATE_PRODUCT | NEGATE_ADDEND;
+const MADDSUB: u8 = ALTERNATE;
+const MSUBADD: u8 = NEGATE_ADDEND | ALTERNATE;
 
-const PS: Handler = fastest::<f32, 4>;
-const PD: Handler = fastest::<f64, 2>;
-const SS: Handler = fastest::<f32, 1>;
-const SD: Handler = fastest::<f64, 1>;
+const PS: Handler = fastest::<f32, false>;
+const PD: Handler = fastest::<f64, false>;
+const SS: Handler = fastest::<f32, true>;
+const SD: Handler = fastest::<f64, true>;
 
 const TABLE: [([Mnemonic; 3], Handler, u8); 20] = [
     ([Vfmadd132ps, Vfmadd213ps, Vfmadd231ps], PS, MADD),
@@ -60,97 +61,78 @@ pub(super) fn handler(mnemonic: Mnemonic) -> Option<(Handler, u8)> {
 
 /// Uses the host's FMA instructions if it has them. Otherwise `mul_add` is a library call for each lane,
 /// with the same result.
-fn fastest<F: Float + Lane, const N: usize>(cpu: &mut Cpu, op: &Op) -> Step {
+fn fastest<F: Float + Lane, const SCALAR: bool>(cpu: &mut Cpu, op: &Op) -> Step {
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("fma") {
         #[target_feature(enable = "fma")]
-        fn with_host_fma<F: Float + Lane, const N: usize>(cpu: &mut Cpu, op: &Op) -> Step {
-            execute::<F, N>(cpu, op)
+        fn with_host_fma<F: Float + Lane, const SCALAR: bool>(cpu: &mut Cpu, op: &Op) -> Step {
+            execute::<F, SCALAR>(cpu, op)
         }
         // SAFETY: the host has the one feature that the function is compiled for.
         #[allow(unsafe_code)]
-        return unsafe { with_host_fma::<F, N>(cpu, op) };
+        return unsafe { with_host_fma::<F, SCALAR>(cpu, op) };
     }
-    portable::<F, N>(cpu, op)
+    portable::<F, SCALAR>(cpu, op)
 }
 
 #[inline(never)]
-fn portable<F: Float + Lane, const N: usize>(cpu: &mut Cpu, op: &Op) -> Step {
-    execute::<F, N>(cpu, op)
+fn portable<F: Float + Lane, const SCALAR: bool>(cpu: &mut Cpu, op: &Op) -> Step {
+    execute::<F, SCALAR>(cpu, op)
 }
 
-/// Computes `N` lanes of each half. A scalar form keeps the destination's other lanes.
 #[inline(always)]
-fn execute<F: Float + Lane, const N: usize>(cpu: &mut Cpu, op: &Op) -> Step {
-    let first = &cpu.regs.ymm[op.register(DESTINATION)];
-    let first = [half(first, 0), half(first, 1)];
-    let (low, high) = with_environment(
-        cpu,
-        op,
-        #[inline(always)]
-        |second, third, env| match N {
-            1 => (multiply_add::<F, N>([first[0], half(second, 0), half(third, 0)], detail(op), env), ZERO),
-            _ => by_halves(
-                op,
-                #[inline(always)]
-                |n| multiply_add::<F, N>([first[n], half(second, n), half(third, n)], detail(op), env),
-            ),
-        },
-    )?;
-    write_register(cpu, op, op.register(DESTINATION), low, high);
+fn execute<F: Float + Lane, const SCALAR: bool>(cpu: &mut Cpu, op: &Op) -> Step {
+    let (destination, detail) = (op.register(DESTINATION), detail(op));
+    let first = cpu.regs.ymm[destination];
+    let (low, high) = with_environment(cpu, op, #[inline(always)] |second, third, env| {
+        // The digits of 132, 213 and 231 name the two factors, then the addend.
+        let [a, b, c]: [&Ymm; 3] = match detail & ORDER {
+            0 => [&first, third, second],
+            1 => [second, &first, third],
+            _ => [second, third, &first],
+        };
+        if SCALAR {
+            let mut low = half(&first, 0);
+            one([F::get(a, 0), F::get(b, 0), F::get(c, 0)], detail, env).put(&mut low, 0);
+            return (low, ZERO);
+        }
+        by_halves(op, #[inline(always)] |n| all::<F>([half_of(a, n), half_of(b, n), half_of(c, n)], detail, env))
+    })?;
+    write_register(cpu, op, destination, low, high);
     Ok(())
 }
 
 #[inline(always)]
-fn multiply_add<F: Float + Lane, const N: usize>(
-    registers: [Xmm; 3],
-    detail: u8,
-    env: &mut Environment,
-) -> Xmm {
-    // The digits of 132, 213 and 231 name the two factors, then the addend.
-    let [first, second, third] = registers;
-    let (a, b, c) = match detail & ORDER {
-        0 => (first, third, second),
-        1 => (second, first, third),
-        _ => (second, third, first),
+fn operation(detail: u8, is_even: bool) -> Operation {
+    let negate_addend = (detail & NEGATE_ADDEND != 0) != (is_even && detail & ALTERNATE != 0);
+    Operation::Fused { negate_product: detail & NEGATE_PRODUCT != 0, negate_addend }
+}
+
+#[inline(always)]
+fn one<F: Float>(operands: [F; 3], detail: u8, env: &mut Environment) -> F {
+    match packed::scalar(operation(detail, false), operands, env) {
+        Some(result) => result,
+        None => compute(operation(detail, false), operands, env),
+    }
+}
+
+#[inline(always)]
+fn all<F: Float + Lane>([a, b, c]: [&Xmm; 3], detail: u8, env: &mut Environment) -> Xmm {
+    let alternated;
+    let addend = if detail & ALTERNATE == 0 {
+        c
+    } else {
+        alternated = negate_evens::<F>(c);
+        &alternated
     };
-    let negated = |vector, even: u8, odd: u8| {
-        let mut lanes = split::<F, N>(vector);
-        for (i, lane) in lanes.iter_mut().enumerate() {
-            *lane = negate_if(detail & [even, odd][i % 2] != 0, *lane);
-        }
-        lanes
-    };
-    let signed = [
-        negated(a, NEGATE_PRODUCT, NEGATE_PRODUCT),
-        split(b),
-        negated(c, NEGATE_EVEN_ADDENDS, NEGATE_ODD_ADDENDS),
-    ];
-    match attempt(Operation::Fused { negate_product: false, negate_addend: false }, signed, env) {
-        Some(results) => replace(
-            first,
-            N,
-            #[inline(always)]
-            |i| results[i],
-        ),
-        None => one_by_one::<F>(first, N, [a, b, c], detail, env),
+    match packed::arithmetic::<F>(operation(detail, false), [a, b, addend], env) {
+        Some(results) => results,
+        None => one_by_one::<F>(a, b, c, detail, env),
     }
 }
 
 /// Here the operands keep their signs, because a NaN comes through unnegated.
-#[inline(never)]
-fn one_by_one<F: Float + Lane>(
-    kept: Xmm,
-    count: usize,
-    operands: [Xmm; 3],
-    detail: u8,
-    env: &mut Environment,
-) -> Xmm {
-    replace(kept, count, |i| {
-        let operation = Operation::Fused {
-            negate_product: detail & NEGATE_PRODUCT != 0,
-            negate_addend: detail & [NEGATE_EVEN_ADDENDS, NEGATE_ODD_ADDENDS][i % 2] != 0,
-        };
-        compute(operation, operands.map(|vector| F::get(&vector, i)), env)
-    })
+#[cold]
+fn one_by_one<F: Float + Lane>(a: &Xmm, b: &Xmm, c: &Xmm, detail: u8, env: &mut Environment) -> Xmm {
+    build(|i| compute(operation(detail, i % 2 == 0), [a, b, c].map(|vector| F::get(vector, i)), env))
 }

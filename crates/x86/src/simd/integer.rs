@@ -22,8 +22,8 @@ macro_rules! shift_all {
 /// Combines neighbouring lanes: those of a, then those of b.
 macro_rules! pairs {
     ($lane:ty, $combine:ident) => {
-        halves!(|a, b| {
-            let (even, odd) = (evens::<$lane>(a, b), odds::<$lane>(a, b));
+        handler!(apart, |a, b| {
+            let (even, odd) = (evens::<$lane>(*a, *b), odds::<$lane>(*a, *b));
             build(|i| <$lane>::get(&even, i).$combine(<$lane>::get(&odd, i)))
         })
     };
@@ -70,7 +70,7 @@ pub(super) fn handler(mnemonic: Mnemonic) -> Option<Handler> {
         Pmulhrsw | Vpmulhrsw   => each!(i16, |a, b| ((i32::from(a) * i32::from(b) + 0x4000) >> 15) as i16),
         Pmuldq | Vpmuldq       => each!(i64, |a, b| i64::from(a as i32) * i64::from(b as i32)),
         Pmuludq | Vpmuludq     => each!(u64, |a, b| u64::from(a as u32) * u64::from(b as u32)),
-        Pmaddwd | Vpmaddwd     => halves!(|a, b| multiply_add_words(a, b)),
+        Pmaddwd | Vpmaddwd     => each!(i32, |a, b| multiply_add_words(a, b)),
         Pmaddubsw | Vpmaddubsw => each!(i16, |a, b| multiply_add_bytes(a, b)),
 
         Pavgb | Vpavgb   => each!(u8, |a, b| ((u16::from(a) + u16::from(b) + 1) >> 1) as u8),
@@ -81,7 +81,7 @@ pub(super) fn handler(mnemonic: Mnemonic) -> Option<Handler> {
         Psignb | Vpsignb => each!(i8, |a, b| a.wrapping_mul(b.signum())),
         Psignw | Vpsignw => each!(i16, |a, b| a.wrapping_mul(b.signum())),
         Psignd | Vpsignd => each!(i32, |a, b| a.wrapping_mul(b.signum())),
-        Psadbw | Vpsadbw => halves!(|a, b| build(|i| u64::from(differences::<8>(&a[8 * i..], &b[8 * i..])))),
+        Psadbw | Vpsadbw => halves!(|a, b| sum_bytes(distances(&a, &b))),
         Mpsadbw | Vmpsadbw => halves!(|a, b, select, n| sliding_differences(a, b, select >> (3 * n))),
 
         Pminub | Vpminub => each!(u8, |a, b| a.min(b)),
@@ -138,9 +138,8 @@ fn test(cpu: &mut Cpu, op: &Op, tested: u64) -> Step {
 }
 
 #[inline(always)]
-fn multiply_add_words(a: Xmm, b: Xmm) -> Xmm {
-    let product = |i| i32::from(i16::get(&a, i)) * i32::from(i16::get(&b, i));
-    build(|i| product(2 * i).wrapping_add(product(2 * i + 1)))
+fn multiply_add_words(a: i32, b: i32) -> i32 {
+    ((a << 16 >> 16) * (b << 16 >> 16)).wrapping_add((a >> 16) * (b >> 16))
 }
 
 /// The two bytes of `a` are unsigned, and those of `b` signed.
@@ -149,16 +148,25 @@ fn multiply_add_bytes(a: i16, b: i16) -> i16 {
     ((a & 0xff) * (b << 8 >> 8)).saturating_add((a >> 8 & 0xff) * (b >> 8))
 }
 
-/// The sum of the absolute differences of the first `N` bytes.
+#[inline(never)]
+fn distances(a: &Xmm, b: &Xmm) -> Xmm {
+    build(|i| a[i].max(b[i]) - a[i].min(b[i]))
+}
+
+/// The sum of each quadword's bytes.
 #[inline(always)]
-fn differences<const N: usize>(a: &[u8], b: &[u8]) -> u32 {
-    (0..N).map(|i| u32::from(a[i].abs_diff(b[i]))).sum()
+fn sum_bytes(bytes: Xmm) -> Xmm {
+    const EACH_WORD: u64 = 0x0001_0001_0001_0001;
+    build(|i| {
+        let (even, odd) = (u64::get(&bytes, i) & (0xff * EACH_WORD), u64::get(&bytes, i) >> 8 & (0xff * EACH_WORD));
+        (even + odd).wrapping_mul(EACH_WORD) >> 48
+    })
 }
 
 /// Slides four bytes of b along a.
 fn sliding_differences(a: Xmm, b: Xmm, select: u8) -> Xmm {
     let (start, block) = (usize::from(select & 4), usize::from(select & 3) * 4);
-    build(|i| differences::<4>(&a[start + i..], &b[block..]) as u16)
+    build(|i| (0..4).map(|k| u16::from(a[start + i + k].abs_diff(b[block + k]))).sum::<u16>())
 }
 
 fn minimum_and_position(words: Xmm) -> Xmm {

@@ -71,6 +71,11 @@ pub(super) fn half(vector: &Ymm, which: usize) -> Xmm {
 }
 
 #[inline(always)]
+pub(super) fn half_of(vector: &Ymm, which: usize) -> &Xmm {
+    &vector.as_chunks().0[which]
+}
+
+#[inline(always)]
 pub(super) fn join(low: Xmm, high: Xmm) -> Ymm {
     let mut vector = [0; 32];
     vector[..16].copy_from_slice(&low);
@@ -89,4 +94,11 @@ pub(super) fn signs<T: Lane>(vector: Xmm) -> u32 {
         return of(0) | of(1) << 8;
     }
     (0..T::COUNT).fold(0, |bits, lane| bits | u32::from(vector[(lane + 1) * T::BYTES - 1] >> 7) << lane)
+}
+
+/// Flips the top bit of lanes 0, 2, …
+#[inline(always)]
+pub(super) fn negate_evens<T: Lane>(vector: &Xmm) -> Xmm {
+    let words = T::BYTES / 4;
+    build(|word| u32::get(vector, word) ^ u32::from(word % (2 * words) == words - 1) << 31)
 }

@@ -1,4 +1,4 @@
-//! Masked moves and gathers. A lane that the mask leaves out never faults.
+//! Masked moves and gathers. In AVX, a lane that the mask leaves out never faults.
 
 use std::ops::Range;
 
@@ -34,20 +34,19 @@ pub(super) fn load<const SIZE: usize>(cpu: &mut Cpu, op: &Op) -> Step {
 
 pub(super) fn store<const SIZE: usize>(cpu: &mut Cpu, op: &Op) -> Step {
     let (mask, data) = (cpu.regs.ymm[op.register(A)], cpu.regs.ymm[op.register(B)]);
-    merge_into_memory(cpu, op, &data, &mask, SIZE)
+    span(&mask, SIZE, op.size(A)).map_or(Ok(()), |span| merge_into_memory(cpu, op, span, &data, &mask, SIZE))
 }
 
-/// `maskmovq` and `maskmovdqu`, which name the data before the mask.
+/// `maskmovq` and `maskmovdqu`, which name the data before the mask. Any of their bytes may fault.
 pub(super) fn store_bytes(cpu: &mut Cpu, op: &Op) -> Step {
     let (data, mask) = with_sources(cpu, op, |a, b| (*a, *b))?;
-    merge_into_memory(cpu, op, &data, &mask, 1)?;
+    merge_into_memory(cpu, op, 0..op.size(A).into(), &data, &mask, 1)?;
     mmx::finish(cpu, op);
     Ok(())
 }
 
 /// Writes the whole span at once, so that a fault leaves memory as it was.
-fn merge_into_memory(cpu: &mut Cpu, op: &Op, data: &Ymm, mask: &Ymm, size: usize) -> Step {
-    let Some(span) = span(mask, size, op.size(A)) else { return Ok(()) };
+fn merge_into_memory(cpu: &mut Cpu, op: &Op, span: Range<usize>, data: &Ymm, mask: &Ymm, size: usize) -> Step {
     let address = cpu.address(op).wrapping_add(span.start as u64);
     let mut merged = [0; 32];
     // What cannot be read cannot be written either, and it is the write's fault that the guest must see.

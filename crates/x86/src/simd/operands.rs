@@ -3,11 +3,12 @@
 //! Translation rearranges the operands of every form as "destination ← f(a, b, c)". Only b or the
 //! destination may be something other than a vector register.
 
-use iced_x86::{EncodingKind, Instruction, Mnemonic};
+use iced_x86::{CpuidFeature, EncodingKind, Instruction, Mnemonic};
 
 use super::lanes::{Lane, Xmm, Ymm, ZERO};
 use super::mmx;
 use crate::cpu::{Cpu, Step};
+use crate::cpuid::Vendor;
 use crate::op::{Kind, Op};
 use crate::trap::Trap;
 
@@ -33,6 +34,8 @@ bitflags::bitflags! {
         /// The result does not simply go to a vector register.
         const DELIVERS = 1 << 5;
         const IMMEDIATE = 1 << 6;
+        /// Zen 3 was seen to accept misaligned operands for SHA, which Intel's manual forbids.
+        const AMD_IGNORES_ALIGNMENT = 1 << 7;
     }
 }
 
@@ -55,6 +58,7 @@ pub(super) fn prepare(instruction: &Instruction) -> Op {
     form.set(Form::FETCHES, has(Kind::Mmx) || op.operands[B].kind != Kind::Vector);
     form.set(Form::DELIVERS, has(Kind::Mmx) || op.operands[DESTINATION].kind != Kind::Vector);
     form.set(Form::IMMEDIATE, has(Kind::Immediate));
+    form.set(Form::AMD_IGNORES_ALIGNMENT, instruction.cpuid_features() == [CpuidFeature::SHA]);
     op.with_extra(form.bits().into())
 }
 
@@ -86,7 +90,12 @@ pub(super) fn detail(op: &Op) -> u8 {
 /// The address of a memory operand of `size` bytes.
 #[inline(always)]
 pub(super) fn address(cpu: &mut Cpu, op: &Op, size: usize) -> Step<u64> {
-    cpu.aligned_address(op, if is(op, Form::ALIGNED) { size as u64 } else { 1 })
+    let address = cpu.address(op);
+    let forgiven = || is(op, Form::AMD_IGNORES_ALIGNMENT) && cpu.cpuid.vendor() == Vendor::Amd;
+    if is(op, Form::ALIGNED) && !address.is_multiple_of(size as u64) && !forgiven() {
+        return cpu.raise(Trap::Protection);
+    }
+    Ok(address)
 }
 
 /// Calls `compute` with a and b.
@@ -103,9 +112,35 @@ pub(super) fn with_sources<R>(cpu: &mut Cpu, op: &Op, compute: impl FnOnce(&Ymm,
     Ok(compute(a, b))
 }
 
-/// Reads a and b over zeros. This is out of line so that each handler stays small.
+/// Reads a and b over zeros. This is out of line so that each handler stays small. It serves an untraced
+/// TLB hit without calling anything, and so needs no stack frame.
 #[inline(never)]
-fn fetch(cpu: &mut Cpu, op: &Op, [a, b]: &mut [Ymm; 2]) -> Step {
+fn fetch(cpu: &mut Cpu, op: &Op, sources: &mut [Ymm; 2]) -> Step {
+    if op.is_memory(B) && !is(op, Form::MMX) && cpu.accesses.is_none() && try_load(cpu, op, &mut sources[1]).is_some() {
+        sources[0] = cpu.regs.ymm[op.register(A)];
+        return Ok(());
+    }
+    fetch_anything(cpu, op, sources)
+}
+
+#[inline(always)]
+fn try_load(cpu: &Cpu, op: &Op, b: &mut Ymm) -> Option<()> {
+    let (address, size) = (cpu.address(op), op.size(B));
+    if is(op, Form::ALIGNED) && address & u64::from(size - 1) != 0 {
+        return None;
+    }
+    match size {
+        32 => *b = cpu.space.try_load(address)?,
+        16 => b[..16].copy_from_slice(&cpu.space.try_load::<16>(address)?),
+        8 => b[..8].copy_from_slice(&cpu.space.try_load::<8>(address)?),
+        4 => b[..4].copy_from_slice(&cpu.space.try_load::<4>(address)?),
+        _ => return None,
+    }
+    Some(())
+}
+
+#[inline(never)]
+fn fetch_anything(cpu: &mut Cpu, op: &Op, [a, b]: &mut [Ymm; 2]) -> Step {
     if is(op, Form::MMX) {
         return mmx::fetch(cpu, op, a, b);
     }

@@ -3,7 +3,7 @@
 //! Each table entry is one handler with its kernel inlined. It serves the MMX, SSE and VEX forms, with
 //! registers or memory: those differ by well-predicted branches, which keeps the code small.
 
-use super::lanes::{Lane, Xmm, Ymm, ZERO, half, replace};
+use super::lanes::{Lane, Xmm, Ymm, ZERO, half, half_of, replace};
 use super::mmx;
 use super::operands::{C, DESTINATION, Form, is, with_sources, write, write_register};
 use crate::cpu::{Cpu, Step};
@@ -62,6 +62,16 @@ pub(super) fn each_half(cpu: &mut Cpu, op: &Op, kernel: impl Fn(Xmm, Xmm, u8, us
         #[inline(always)]
         |a, b, immediate, n| kernel(half(a, n), half(b, n), immediate, n),
     )
+}
+
+/// As `each_half`, for kernels that the compiler vectorises well only in a function of their own.
+#[inline(always)]
+pub(super) fn apart(cpu: &mut Cpu, op: &Op, kernel: impl Fn(&Xmm, &Xmm) -> Xmm + Copy) -> Step {
+    #[inline(never)]
+    fn call(kernel: impl Fn(&Xmm, &Xmm) -> Xmm, a: &Xmm, b: &Xmm) -> Xmm {
+        kernel(a, b)
+    }
+    across(cpu, op, #[inline(always)] |a, b, _, n| call(kernel, half_of(a, n), half_of(b, n)))
 }
 
 /// Each half of the result may depend on the whole of a and b.
@@ -149,12 +159,17 @@ pub(super) fn with_environment<R>(
         #[inline(always)]
         |a, b| compute(a, b, &mut env),
     )?;
-    if env.finish(&mut cpu.regs.mxcsr) { Ok(result) } else { cpu.raise(Trap::SimdFloat) }
+    if !env.finish(&mut cpu.regs.mxcsr) {
+        // The switch to MMX state comes before the exception.
+        mmx::finish(cpu, op);
+        return cpu.raise(Trap::SimdFloat);
+    }
+    Ok(result)
 }
 
 /// As `each_half`, for floats.
 #[inline(always)]
-pub(super) fn packed(cpu: &mut Cpu, op: &Op, kernel: impl Fn(Xmm, Xmm, &mut Environment) -> Xmm) -> Step {
+pub(super) fn packed(cpu: &mut Cpu, op: &Op, kernel: impl Fn(&Xmm, &Xmm, &mut Environment) -> Xmm) -> Step {
     let (low, high) = with_environment(
         cpu,
         op,
@@ -163,7 +178,7 @@ pub(super) fn packed(cpu: &mut Cpu, op: &Op, kernel: impl Fn(Xmm, Xmm, &mut Envi
             by_halves(
                 op,
                 #[inline(always)]
-                |n| kernel(half(a, n), half(b, n), env),
+                |n| kernel(half_of(a, n), half_of(b, n), env),
             )
         },
     )?;

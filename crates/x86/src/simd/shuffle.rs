@@ -9,8 +9,8 @@ use crate::op::{Handler, Op};
 /// Narrows the lanes of a, then those of b, with saturation.
 macro_rules! pack {
     ($from:ty => $to:ty) => {
-        halves!(|a, b| {
-            let both = join(a, b);
+        handler!(apart, |a, b| {
+            let both = join(*a, *b);
             build(|i| <$from>::get(&both, i).clamp(<$to>::MIN.into(), <$to>::MAX.into()) as $to)
         })
     };
@@ -32,12 +32,12 @@ macro_rules! broadcast {
 #[rustfmt::skip]
 pub(super) fn handler(mnemonic: Mnemonic, op: &Op) -> Option<Handler> {
     Some(match mnemonic {
-        Punpcklbw | Vpunpcklbw                         => halves!(|a, b| interleave::<u8>(a, b, LOW)),
-        Punpcklwd | Vpunpcklwd                         => halves!(|a, b| interleave::<u16>(a, b, LOW)),
+        Punpcklbw | Vpunpcklbw                         => handler!(apart, |a, b| interleave::<u8>(*a, *b, LOW)),
+        Punpcklwd | Vpunpcklwd                         => handler!(apart, |a, b| interleave::<u16>(*a, *b, LOW)),
         Punpckldq | Vpunpckldq | Unpcklps | Vunpcklps   => halves!(|a, b| interleave::<u32>(a, b, LOW)),
         Punpcklqdq | Vpunpcklqdq | Unpcklpd | Vunpcklpd => halves!(|a, b| interleave::<u64>(a, b, LOW)),
-        Punpckhbw | Vpunpckhbw                         => halves!(|a, b| interleave::<u8>(a, b, HIGH)),
-        Punpckhwd | Vpunpckhwd                         => halves!(|a, b| interleave::<u16>(a, b, HIGH)),
+        Punpckhbw | Vpunpckhbw                         => handler!(apart, |a, b| interleave::<u8>(*a, *b, HIGH)),
+        Punpckhwd | Vpunpckhwd                         => handler!(apart, |a, b| interleave::<u16>(*a, *b, HIGH)),
         Punpckhdq | Vpunpckhdq | Unpckhps | Vunpckhps   => halves!(|a, b| interleave::<u32>(a, b, HIGH)),
         Punpckhqdq | Vpunpckhqdq | Unpckhpd | Vunpckhpd => halves!(|a, b| interleave::<u64>(a, b, HIGH)),
 
@@ -68,7 +68,7 @@ pub(super) fn handler(mnemonic: Mnemonic, op: &Op) -> Option<Handler> {
         Movshdup | Vmovshdup => halves!(|_, b| build(|i| u32::get(&b, i | 1))),
         Movddup | Vmovddup   => halves!(|_, b| build(|_| u64::get(&b, 0))),
 
-        Pshufb | Vpshufb => halves!(|a, b| shuffle_bytes(a, b)),
+        Pshufb | Vpshufb => handler!(apart, |a, b| shuffle_bytes(a, b)),
         Pshufw | Pshuflw | Vpshuflw => halves!(|_, b, order| shuffle_words(b, order, LOW)),
         Pshufhw | Vpshufhw          => halves!(|_, b, order| shuffle_words(b, order, HIGH)),
         Vpermilps if takes_vector_order(op) => halves!(|a, b| build(|i| u32::get(&a, usize::from(b[4 * i] & 3)))),
@@ -150,12 +150,13 @@ pub(super) fn odds<T: Lane>(a: Xmm, b: Xmm) -> Xmm {
     build(|i| T::get(&both, 2 * i + 1))
 }
 
-#[inline(never)]
-fn shuffle_bytes(table: Xmm, order: Xmm) -> Xmm {
-    // An index with its top bit set gives zero, so it is steered to the zeros after the table.
-    let table = join(table, ZERO);
-    let order: Xmm = build(|i| (order[i] & 0x8f).min(16));
-    build(|i| table[usize::from(order[i] % 32)])
+#[inline(always)]
+fn shuffle_bytes(bytes: &Xmm, order: &Xmm) -> Xmm {
+    // An index with its top bit set gives zero, so it is steered to zeros further on.
+    const USED_BITS: u8 = 0x8f;
+    let mut table = [0; USED_BITS as usize + 1];
+    table[..16].copy_from_slice(bytes);
+    build(|i| table[usize::from(order[i] & USED_BITS)])
 }
 
 #[inline(always)]
