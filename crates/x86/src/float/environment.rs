@@ -27,7 +27,12 @@ pub(crate) enum Rounding {
 impl Rounding {
     #[inline(always)]
     fn from_bits(bits: u32) -> Rounding {
-        match bits & 3 { 0 => Rounding::Nearest, 1 => Rounding::Down, 2 => Rounding::Up, _ => Rounding::TowardZero }
+        match bits & 3 {
+            0 => Rounding::Nearest,
+            1 => Rounding::Down,
+            2 => Rounding::Up,
+            _ => Rounding::TowardZero,
+        }
     }
 }
 

@@ -24,6 +24,6 @@ pub(crate) use convert::{
 };
 pub(crate) use environment::{Environment, Rounding};
 pub(crate) use estimate::{reciprocal, reciprocal_square_root};
-pub(crate) use native::compute;
+pub(crate) use native::{compute, is_plain};
 pub(crate) use numbers::Float;
 pub(crate) use soft::Operation;

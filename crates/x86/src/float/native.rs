@@ -14,7 +14,7 @@ fn is_zero<N: Numbers>(x: N) -> N::Mask {
 
 /// Neither a denormal nor a NaN.
 #[inline(always)]
-pub(super) fn is_plain<N: Numbers>(x: N) -> N::Mask {
+pub(crate) fn is_plain<N: Numbers>(x: N) -> N::Mask {
     x.abs().at_least(N::splat(Float::SMALLEST_NORMAL)) | is_zero(x)
 }
 

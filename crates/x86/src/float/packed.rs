@@ -25,8 +25,26 @@ macro_rules! with_vector {
 }
 
 #[inline(always)]
-pub(crate) fn arithmetic<F: Float>(operation: Operation, [a, b, c]: [&Bytes; 3], env: &Environment) -> Option<Bytes> {
+pub(crate) fn arithmetic<F: Float>(
+    operation: Operation,
+    [a, b, c]: [&Bytes; 3],
+    env: &Environment,
+) -> Option<Bytes> {
     with_vector!(F as V, Some(attempt(operation, [V::load(a), V::load(b), V::load(c)], env)?.bytes()))
+}
+
+/// As `arithmetic`, with b and c exchanged if `swap`. Done here, that needs no trip through memory.
+#[inline(always)]
+pub(crate) fn fused<F: Float>(
+    operation: Operation,
+    [a, b, c]: [&Bytes; 3],
+    swap: bool,
+    env: &Environment,
+) -> Option<Bytes> {
+    with_vector!(F as V, {
+        let (a, b, c) = (V::load(a), V::load(b), V::load(c));
+        Some(attempt(operation, if swap { [a, c, b] } else { [a, b, c] }, env)?.bytes())
+    })
 }
 
 /// Even one lane is checked faster in a vector, where the outcome of a comparison needs no branch.
@@ -44,7 +62,8 @@ pub(crate) fn scalar<F: Float>(operation: Operation, [a, b, c]: [F; 3], env: &En
 pub(crate) fn comparison<F: Float>(a: &Bytes, b: &Bytes, predicate: u8) -> Option<Bytes> {
     with_vector!(F as V, {
         let (a, b) = (V::load(a), V::load(b));
-        let when = |relation: u8, mask: V| if holds_for(predicate) & relation != 0 { mask } else { V::default() };
+        let when =
+            |relation: u8, mask: V| if holds_for(predicate) & relation != 0 { mask } else { V::default() };
         let holds = when(LESS, b.exceeds(a)) | when(EQUAL, a.equals(b)) | when(GREATER, a.exceeds(b));
         V::all(is_plain(a) & is_plain(b)).then_some(holds.bytes())
     })

@@ -11,6 +11,10 @@ pub(crate) fn arithmetic<F: Float>(_: Operation, _: [&Bytes; 3], _: &Environment
     None
 }
 
+pub(crate) fn fused<F: Float>(_: Operation, _: [&Bytes; 3], _: bool, _: &Environment) -> Option<Bytes> {
+    None
+}
+
 pub(crate) fn comparison<F: Float>(_: &Bytes, _: &Bytes, _: u8) -> Option<Bytes> {
     None
 }

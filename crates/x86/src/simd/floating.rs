@@ -13,8 +13,8 @@ use crate::flags::{CF, Flags, PF, ZF};
 use crate::float::Operation::{self, Add, Divide, Multiply, SquareRoot, Subtract};
 use crate::float::Rounding::TowardZero;
 use crate::float::{
-    Environment, Float, Relation, Rounding, compute, double_to_single, from_integer, half_to_single,
-    maximum, minimum, packed, reciprocal, reciprocal_square_root, relation, round_to_integral, satisfies,
+    Environment, Float, Relation, Rounding, compute, double_to_single, from_integer, half_to_single, maximum,
+    minimum, packed, reciprocal, reciprocal_square_root, relation, round_to_integral, satisfies,
     single_to_double, single_to_half, to_integer,
 };
 use crate::op::{Handler, Op};
@@ -161,7 +161,9 @@ fn extreme<F: Float + Lane, const LARGER: bool>(a: &Xmm, b: &Xmm, env: &mut Envi
 #[inline(always)]
 fn compare<F: Float + Lane>(a: &Xmm, b: &Xmm, predicate: u8, env: &mut Environment) -> Xmm {
     packed::comparison::<F>(a, b, predicate).unwrap_or_else(|| {
-        unusual::<F>(a, b, &mut |a, b| F::with_bits(if satisfies(a, b, predicate, env) { u64::MAX } else { 0 }))
+        unusual::<F>(a, b, &mut |a, b| {
+            F::with_bits(if satisfies(a, b, predicate, env) { u64::MAX } else { 0 })
+        })
     })
 }
 

@@ -59,6 +59,12 @@ pub(super) fn handler(mnemonic: Mnemonic) -> Option<(Handler, u8)> {
     })
 }
 
+/// The digits in the name, and what every lane computes, unless lanes alternate.
+pub(crate) fn describe(mnemonic: Mnemonic) -> Option<(u8, Operation)> {
+    let (_, detail) = handler(mnemonic).filter(|(_, detail)| detail & ALTERNATE == 0)?;
+    Some(([132, 213, 231][usize::from(detail & ORDER)], operation(detail, false)))
+}
+
 /// Uses the host's FMA instructions if it has them. Otherwise `mul_add` is a library call for each lane,
 /// with the same result.
 fn fastest<F: Float + Lane, const SCALAR: bool>(cpu: &mut Cpu, op: &Op) -> Step {
@@ -84,20 +90,29 @@ fn portable<F: Float + Lane, const SCALAR: bool>(cpu: &mut Cpu, op: &Op) -> Step
 fn execute<F: Float + Lane, const SCALAR: bool>(cpu: &mut Cpu, op: &Op) -> Step {
     let (destination, detail) = (op.register(DESTINATION), detail(op));
     let first = cpu.regs.ymm[destination];
-    let (low, high) = with_environment(cpu, op, #[inline(always)] |second, third, env| {
-        // The digits of 132, 213 and 231 name the two factors, then the addend.
-        let [a, b, c]: [&Ymm; 3] = match detail & ORDER {
-            0 => [&first, third, second],
-            1 => [second, &first, third],
-            _ => [second, third, &first],
-        };
-        if SCALAR {
-            let mut low = half(&first, 0);
-            one([F::get(a, 0), F::get(b, 0), F::get(c, 0)], detail, env).put(&mut low, 0);
-            return (low, ZERO);
-        }
-        by_halves(op, #[inline(always)] |n| all::<F>([half_of(a, n), half_of(b, n), half_of(c, n)], detail, env))
-    })?;
+    let (low, high) = with_environment(
+        cpu,
+        op,
+        #[inline(always)]
+        |second, third, env| {
+            // The digits of 132, 213 and 231 name the two factors, then the addend.
+            let [a, b, c]: [&Ymm; 3] = match detail & ORDER {
+                0 => [&first, third, second],
+                1 => [second, &first, third],
+                _ => [second, third, &first],
+            };
+            if SCALAR {
+                let mut low = half(&first, 0);
+                one([F::get(a, 0), F::get(b, 0), F::get(c, 0)], detail, env).put(&mut low, 0);
+                return (low, ZERO);
+            }
+            by_halves(
+                op,
+                #[inline(always)]
+                |n| all::<F>([half_of(a, n), half_of(b, n), half_of(c, n)], detail, env),
+            )
+        },
+    )?;
     write_register(cpu, op, destination, low, high);
     Ok(())
 }

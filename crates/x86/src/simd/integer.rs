@@ -158,7 +158,8 @@ fn distances(a: &Xmm, b: &Xmm) -> Xmm {
 fn sum_bytes(bytes: Xmm) -> Xmm {
     const EACH_WORD: u64 = 0x0001_0001_0001_0001;
     build(|i| {
-        let (even, odd) = (u64::get(&bytes, i) & (0xff * EACH_WORD), u64::get(&bytes, i) >> 8 & (0xff * EACH_WORD));
+        let (even, odd) =
+            (u64::get(&bytes, i) & (0xff * EACH_WORD), u64::get(&bytes, i) >> 8 & (0xff * EACH_WORD));
         (even + odd).wrapping_mul(EACH_WORD) >> 48
     })
 }

@@ -1,12 +1,12 @@
 //! Vectors as bytes, and their lanes. The loops here have fixed bounds, so the compiler vectorises them.
 
-pub(super) type Xmm = [u8; 16];
-pub(super) type Ymm = [u8; 32];
+pub(crate) type Xmm = [u8; 16];
+pub(crate) type Ymm = [u8; 32];
 
-pub(super) const ZERO: Xmm = [0; 16];
+pub(crate) const ZERO: Xmm = [0; 16];
 
 /// An integer or float that vectors hold.
-pub(super) trait Lane: Copy {
+pub(crate) trait Lane: Copy {
     const BYTES: usize = size_of::<Self>();
     /// How many fit in an xmm register.
     const COUNT: usize = size_of::<Xmm>() / Self::BYTES;
@@ -50,7 +50,7 @@ pub(super) fn replace<T: Lane, const BYTES: usize>(
 
 /// Makes a vector from the value of each lane.
 #[inline(always)]
-pub(super) fn build<T: Lane, const BYTES: usize>(lane: impl FnMut(usize) -> T) -> [u8; BYTES] {
+pub(crate) fn build<T: Lane, const BYTES: usize>(lane: impl FnMut(usize) -> T) -> [u8; BYTES] {
     replace([0; BYTES], BYTES / T::BYTES, lane)
 }
 
@@ -66,12 +66,12 @@ pub(super) fn split<T: Lane, const N: usize>(vector: Xmm) -> [T; N] {
 
 /// The low (0) or high (1) 128 bits.
 #[inline(always)]
-pub(super) fn half(vector: &Ymm, which: usize) -> Xmm {
+pub(crate) fn half(vector: &Ymm, which: usize) -> Xmm {
     vector.as_chunks().0[which]
 }
 
 #[inline(always)]
-pub(super) fn half_of(vector: &Ymm, which: usize) -> &Xmm {
+pub(crate) fn half_of(vector: &Ymm, which: usize) -> &Xmm {
     &vector.as_chunks().0[which]
 }
 
@@ -85,7 +85,7 @@ pub(super) fn join(low: Xmm, high: Xmm) -> Ymm {
 
 /// The top bit of each lane, with the first lane's in bit 0.
 #[inline(always)]
-pub(super) fn signs<T: Lane>(vector: Xmm) -> u32 {
+pub(crate) fn signs<T: Lane>(vector: Xmm) -> u32 {
     if T::BYTES == 1 {
         // The multiplication moves bit 7 of byte n to bit 56 + n.
         let of = |word| {

@@ -46,7 +46,14 @@ pub(super) fn store_bytes(cpu: &mut Cpu, op: &Op) -> Step {
 }
 
 /// Writes the whole span at once, so that a fault leaves memory as it was.
-fn merge_into_memory(cpu: &mut Cpu, op: &Op, span: Range<usize>, data: &Ymm, mask: &Ymm, size: usize) -> Step {
+fn merge_into_memory(
+    cpu: &mut Cpu,
+    op: &Op,
+    span: Range<usize>,
+    data: &Ymm,
+    mask: &Ymm,
+    size: usize,
+) -> Step {
     let address = cpu.address(op).wrapping_add(span.start as u64);
     let mut merged = [0; 32];
     // What cannot be read cannot be written either, and it is the write's fault that the guest must see.

@@ -11,7 +11,7 @@ mod dot;
 mod floating;
 mod fused;
 mod integer;
-mod lanes;
+pub(crate) mod lanes;
 mod masked;
 mod mmx;
 mod moves;
@@ -24,6 +24,8 @@ mod text;
 
 use iced_x86::{Instruction, Mnemonic};
 
+pub(crate) use self::fused::describe as describe_fused;
+pub(crate) use self::operands::{A, B, DESTINATION};
 use self::operands::{Form, is};
 use crate::op::Op;
 

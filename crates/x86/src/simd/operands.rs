@@ -12,9 +12,9 @@ use crate::cpuid::Vendor;
 use crate::op::{Kind, Op};
 use crate::trap::Trap;
 
-pub(super) const DESTINATION: usize = 0;
-pub(super) const A: usize = 1;
-pub(super) const B: usize = 2;
+pub(crate) const DESTINATION: usize = 0;
+pub(crate) const A: usize = 1;
+pub(crate) const B: usize = 2;
 pub(super) const C: usize = 3;
 
 bitflags::bitflags! {
@@ -116,7 +116,11 @@ pub(super) fn with_sources<R>(cpu: &mut Cpu, op: &Op, compute: impl FnOnce(&Ymm,
 /// TLB hit without calling anything, and so needs no stack frame.
 #[inline(never)]
 fn fetch(cpu: &mut Cpu, op: &Op, sources: &mut [Ymm; 2]) -> Step {
-    if op.is_memory(B) && !is(op, Form::MMX) && cpu.accesses.is_none() && try_load(cpu, op, &mut sources[1]).is_some() {
+    if op.is_memory(B)
+        && !is(op, Form::MMX)
+        && cpu.accesses.is_none()
+        && try_load(cpu, op, &mut sources[1]).is_some()
+    {
         sources[0] = cpu.regs.ymm[op.register(A)];
         return Ok(());
     }

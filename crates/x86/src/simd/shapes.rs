@@ -71,7 +71,12 @@ pub(super) fn apart(cpu: &mut Cpu, op: &Op, kernel: impl Fn(&Xmm, &Xmm) -> Xmm +
     fn call(kernel: impl Fn(&Xmm, &Xmm) -> Xmm, a: &Xmm, b: &Xmm) -> Xmm {
         kernel(a, b)
     }
-    across(cpu, op, #[inline(always)] |a, b, _, n| call(kernel, half_of(a, n), half_of(b, n)))
+    across(
+        cpu,
+        op,
+        #[inline(always)]
+        |a, b, _, n| call(kernel, half_of(a, n), half_of(b, n)),
+    )
 }
 
 /// Each half of the result may depend on the whole of a and b.

@@ -8,6 +8,7 @@
 
 mod alu;
 mod branches;
+mod lanes;
 mod moves;
 mod operations;
 mod select;

@@ -2,7 +2,7 @@
 
 use iced_x86::{FlowControl, Instruction, Mnemonic};
 
-use super::{Handler, Node, alu, branches, general, moves, simple, vectors};
+use super::{Handler, Node, alu, branches, general, lanes, moves, simple, vectors};
 use crate::op::{Kind, Op};
 use crate::registers::{Bitness, Slot};
 
@@ -154,7 +154,9 @@ pub(crate) fn compile(
         }
         let specialised =
             specialised.or_else(|| moves::select(&current)).or_else(|| vectors::select(&current));
-        nodes.push(specialised.unwrap_or_else(|| Node { run: current.unspecialised(), ..current.node }));
+        // Floats may fault even so, which is why these do not count as specialised.
+        let node = specialised.or_else(|| lanes::select(&current));
+        nodes.push(node.unwrap_or_else(|| Node { run: current.unspecialised(), ..current.node }));
         // Whatever may fault shows the flags to a signal handler.
         let may_fault = specialised.is_none() || current.touches_memory();
         let reads_flags = may_fault || current.instruction.rflags_read() != 0;

@@ -9,7 +9,7 @@ use crate::registers::Slot;
 
 /// The number of a vector register travels in a slot.
 #[inline(always)]
-fn number(slot: Slot) -> usize {
+pub(super) fn number(slot: Slot) -> usize {
     slot as usize % 16
 }
 
