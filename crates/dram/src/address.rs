@@ -13,13 +13,39 @@ pub(crate) struct Location {
     pub(crate) column: u32,
 }
 
-/// Reads an address as a number of mixed radix, so that counts need not be powers of two.
+/// One digit of an address, read as a number of mixed radix so that counts need not be powers of two.
+#[derive(Clone, Copy, Debug)]
+enum Digit {
+    Bits { shift: u32, mask: u64 },
+    Quotient { weight: u64, radix: u64 },
+}
+
+impl Digit {
+    fn new(weight: u64, radix: u64) -> Digit {
+        if weight.is_power_of_two() && radix.is_power_of_two() {
+            Digit::Bits { shift: weight.ilog2(), mask: radix - 1 }
+        } else {
+            Digit::Quotient { weight, radix }
+        }
+    }
+
+    #[inline]
+    fn of(self, address: u64) -> u64 {
+        match self {
+            Digit::Bits { shift, mask } => address >> shift & mask,
+            Digit::Quotient { weight, radix } => address / weight % radix,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct AddressMap {
     geometry: Geometry,
+    /// A run is the consecutive bursts that lie below every field.
     bursts_per_run: u64,
-    /// Each field with its radix, lowest first.
-    fields: Vec<(Field, u64)>,
+    within_run: Digit,
+    /// The digit of each [`Field`].
+    digits: [Digit; 6],
     bank_hash: bool,
 }
 
@@ -27,52 +53,44 @@ impl AddressMap {
     pub(crate) fn new(config: &Config) -> AddressMap {
         let geometry = config.geometry();
         let run = config.interleave.map_or(geometry.request_bytes(), |bytes| bytes.0);
-        let radix = |field| match field {
-            Field::Channel => geometry.channels,
-            Field::Rank => geometry.ranks,
-            Field::BankGroup => geometry.bank_groups,
-            Field::Bank => geometry.banks_per_group,
-            Field::Row => geometry.rows,
-            Field::Column => geometry.row_bytes / run,
-        };
-        let fields = config.fields().iter().rev().map(|&field| (field, radix(field))).collect();
-        AddressMap {
-            geometry,
-            bursts_per_run: run / geometry.request_bytes(),
-            fields,
-            bank_hash: config.bank_hash,
+        let bursts_per_run = run / geometry.request_bytes();
+        let within_run = Digit::new(geometry.request_bytes(), bursts_per_run);
+        let (mut digits, mut weight) = ([within_run; 6], run);
+        for &field in config.fields().iter().rev() {
+            let radix = match field {
+                Field::Channel => geometry.channels,
+                Field::Rank => geometry.ranks,
+                Field::BankGroup => geometry.bank_groups,
+                Field::Bank => geometry.banks_per_group,
+                Field::Row => geometry.rows,
+                Field::Column => geometry.row_bytes / run,
+            };
+            digits[field as usize] = Digit::new(weight, radix);
+            weight *= radix;
         }
+        AddressMap { geometry, bursts_per_run, within_run, digits, bank_hash: config.bank_hash }
+    }
+
+    #[inline]
+    pub(crate) fn channel(&self, address: u64) -> usize {
+        self.digits[Field::Channel as usize].of(address) as usize
     }
 
     #[inline]
     pub(crate) fn locate(&self, address: u64) -> Location {
-        let geometry = &self.geometry;
-        let mut rest = address >> geometry.request_bytes().trailing_zeros();
-        let within_run = take_digit(&mut rest, self.bursts_per_run);
-        let mut digits = [0; 6];
-        for &(field, radix) in &self.fields {
-            digits[field as usize] = take_digit(&mut rest, radix);
-        }
-        let digit = |field| digits[field as usize];
+        let (geometry, digit) = (&self.geometry, |field| self.digits[field as usize].of(address));
         let group = digit(Field::Rank) * geometry.bank_groups + digit(Field::BankGroup);
         let mut bank = group * geometry.banks_per_group + digit(Field::Bank);
         if self.bank_hash {
             bank = (bank + scramble(digit(Field::Row))) % geometry.banks_per_channel();
         }
         Location {
-            channel: digit(Field::Channel) as usize,
+            channel: self.channel(address),
             bank: bank as usize,
             row: digit(Field::Row) as u32,
-            column: (digit(Field::Column) * self.bursts_per_run + within_run) as u32,
+            column: (digit(Field::Column) * self.bursts_per_run + self.within_run.of(address)) as u32,
         }
     }
-}
-
-#[inline]
-fn take_digit(number: &mut u64, radix: u64) -> u64 {
-    let whole = *number;
-    *number = if radix.is_power_of_two() { whole >> radix.trailing_zeros() } else { whole / radix };
-    whole - *number * radix
 }
 
 /// Makes every bit of a row count. Real controllers use XOR trees, which their makers do not publish.

@@ -3,7 +3,7 @@
 //! A bank's offers change only when that bank does, so choosing is one pass over a short, dense list.
 
 use crate::config::MAX_BANKS_PER_CHANNEL;
-use crate::spacing::{COMMANDS, Command, PerCommand};
+use crate::spacing::{COMMANDS, Command};
 
 const NOWHERE: u16 = u16::MAX;
 
@@ -12,13 +12,27 @@ const NOWHERE: u16 = u16::MAX;
 pub(crate) struct Offer {
     /// The first cycle that the bank itself allows.
     pub(crate) earliest: u64,
+    /// The gate that other banks' commands keep shut.
+    pub(crate) gate: u16,
     pub(crate) command: Command,
-    pub(crate) bank: u8,
-    pub(crate) group: u8,
-    /// Its request's place in the bank's queue.
-    pub(crate) position: u8,
-    /// Whether it goes before the others that are ready: a refresh waits for it.
-    pub(crate) urgent: bool,
+    /// Its bank in the high byte, and its request's place in that bank's queue in the low one.
+    pub(crate) origin: u16,
+    /// False if a refresh waits for it.
+    pub(crate) can_wait: bool,
+}
+
+impl Offer {
+    pub(crate) fn origin(bank: usize, position: usize) -> u16 {
+        u16::from_be_bytes([bank as u8, position as u8])
+    }
+
+    pub(crate) fn bank(&self) -> usize {
+        self.origin.to_be_bytes()[0].into()
+    }
+
+    pub(crate) fn position(&self) -> usize {
+        self.origin.to_be_bytes()[1].into()
+    }
 }
 
 const _: () = assert!(MAX_BANKS_PER_CHANNEL <= 1 << u8::BITS);
@@ -28,18 +42,18 @@ pub(crate) struct Arbiter {
     offers: Vec<Offer>,
     /// Where in `offers` each bank's offer of each command stands.
     places: Vec<[u16; COMMANDS]>,
-    /// The bank whose turn it is.
-    turn: u8,
+    /// The first origin of the bank whose turn it is.
+    turn: u16,
 }
 
 impl Arbiter {
     pub(crate) fn new(banks: usize) -> Arbiter {
-        Arbiter { offers: Vec::new(), places: vec![[NOWHERE; COMMANDS]; banks], turn: 1 }
+        Arbiter { offers: Vec::new(), places: vec![[NOWHERE; COMMANDS]; banks], turn: Offer::origin(1, 0) }
     }
 
     #[inline]
     pub(crate) fn offer(&mut self, offer: Offer) {
-        self.places[usize::from(offer.bank)][offer.command as usize] = self.offers.len() as u16;
+        self.places[offer.bank()][offer.command as usize] = self.offers.len() as u16;
         self.offers.push(offer);
     }
 
@@ -50,30 +64,27 @@ impl Arbiter {
             if place != NOWHERE {
                 self.offers.swap_remove(place.into());
                 if let Some(moved) = self.offers.get(usize::from(place)) {
-                    self.places[usize::from(moved.bank)][moved.command as usize] = place;
+                    self.places[moved.bank()][moved.command as usize] = place;
                 }
             }
         }
     }
 
     pub(crate) fn pass_turn(&mut self, served: &Offer) {
-        if !served.urgent {
-            self.turn = served.bank.wrapping_add(1);
+        if served.can_wait {
+            self.turn = Offer::origin(served.bank() + 1, 0);
         }
     }
 
     /// The offer that is ready first from cycle `from` on, and when. Of several that are ready together,
-    /// urgent ones go first, then banks in turn, then the older request.
-    pub(crate) fn choose(&self, groups: &[PerCommand], from: u64) -> Option<(u64, Offer)> {
-        let best = self.offers.iter().enumerate().map(|(place, offer)| {
-            let ready = offer.earliest.max(groups[usize::from(offer.group)][offer.command as usize]);
+    /// those for a refresh go first, then banks in turn, then the older request.
+    pub(crate) fn choose(&self, gates: &[u64], from: u64) -> Option<(u64, Offer)> {
+        let keys = self.offers.iter().enumerate().map(|(place, offer)| {
+            let wait = offer.earliest.max(gates[usize::from(offer.gate)]).max(from) - from;
             // One number that sorts as these fields would, in order: comparing it needs no branches.
-            ready.saturating_sub(from) << 33
-                | u64::from(!offer.urgent) << 32
-                | u64::from(offer.bank.wrapping_sub(self.turn)) << 24
-                | u64::from(offer.position) << 16
-                | place as u64
+            let order = u64::from(offer.origin.wrapping_sub(self.turn));
+            (wait * 2 + u64::from(offer.can_wait)) << 32 | order << 16 | place as u64
         });
-        best.min().map(|key| (from + (key >> 33), self.offers[usize::from(key as u16)]))
+        keys.min().map(|key| (from + (key >> 33), self.offers[usize::from(key as u16)]))
     }
 }

@@ -22,6 +22,7 @@ pub(crate) struct Channel {
     clock: Clock,
     scheduler: Scheduler,
     page_policy: PagePolicy,
+    two_command_buses: bool,
     row_hit_cap: u32,
     read_to_data: u64,
     queues: Queues,
@@ -49,6 +50,7 @@ impl Channel {
             clock: timing.clock(),
             scheduler: config.scheduler,
             page_policy: config.page_policy,
+            two_command_buses: config.standard.has_two_command_buses(),
             row_hit_cap: config.row_hit_cap,
             read_to_data: timing.cl + timing.t_burst,
             queues: Queues::new(config),
@@ -147,7 +149,7 @@ impl Channel {
     }
 
     fn plan(&mut self) {
-        self.next_command = self.arbiter.choose(&self.devices.groups, self.command_from);
+        self.next_command = self.arbiter.choose(&self.devices.gates, self.command_from);
     }
 
     fn begin_refresh(&mut self, end: u64) {
@@ -166,18 +168,18 @@ impl Channel {
         if self.log.is_some() {
             return false;
         }
-        self.is_idle() && self.refresher.turns().all(|(rank, due)| self.devices.at_rest(rank, due))
+        self.is_idle() && self.command_from <= self.refresher.due && self.refresher.turns().all(|(rank, due)| self.devices.at_rest(rank, due))
     }
 
     fn issue(&mut self, offer: Offer, cycle: u64, finished: &mut Finished) {
-        let (bank, position) = (usize::from(offer.bank), usize::from(offer.position));
+        let (bank, position) = (offer.bank(), offer.position());
         let rank = self.devices.banks[bank].rank;
         #[cfg(test)]
         if let Some(log) = &mut self.log {
             let burst = self.queues.banks[bank].get(position).map(|entry| entry.burst);
             log.push(crate::tests::Issued { cycle, command: offer.command, bank, burst });
         }
-        self.command_from = cycle;
+        self.command_from = cycle + u64::from(!self.two_command_buses);
         self.arbiter.pass_turn(&offer);
         self.devices.space_after(offer.command, bank, cycle);
         match offer.command {
@@ -195,7 +197,7 @@ impl Channel {
                 self.refresher.finish();
             }
         }
-        if offer.urgent && self.devices.is_closed(rank) {
+        if !offer.can_wait && self.devices.is_closed(rank) {
             self.renew_rank(rank)
         } else {
             self.renew_offers(bank)
@@ -257,8 +259,8 @@ impl Channel {
         let urgent = self.refresher.under_way && self.refresher.rank == bank.rank;
         let mut offer = |command: Command, position: usize| {
             let earliest = bank.earliest[command as usize];
-            let (bank, group, position) = (index as u8, bank.group as u8, position as u8);
-            self.arbiter.offer(Offer { earliest, command, bank, group, position, urgent });
+            let (gate, origin) = (self.devices.gate(command, bank.group) as u16, Offer::origin(index, position));
+            self.arbiter.offer(Offer { earliest, gate, command, origin, can_wait: !urgent });
         };
         match (bank.open_row, queue.first()) {
             (Some(_), _) if urgent => offer(Command::Precharge, 0),

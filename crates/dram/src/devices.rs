@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::config::Config;
-use crate::spacing::{Command, PerCommand, Scope, Spacing};
+use crate::spacing::{COMMANDS, Command, PerCommand, Scope, Spacing};
 use crate::standard::Timing;
 
 /// The longest window that limits activates, that of t32AW.
@@ -37,14 +37,16 @@ pub(crate) struct Devices {
     groups_per_rank: usize,
     banks_per_rank: usize,
     pub(crate) banks: Vec<Bank>,
-    /// For each bank group, what the commands to all banks of the channel allow.
-    pub(crate) groups: Vec<PerCommand>,
+    groups: usize,
+    /// For each command and bank group, the first cycle that the commands to all banks of the channel allow.
+    pub(crate) gates: Vec<u64>,
     ranks: Vec<Rank>,
 }
 
 impl Devices {
     pub(crate) fn new(config: &Config) -> Devices {
         let (geometry, timing) = (config.geometry(), config.timing());
+        let groups = (geometry.ranks * geometry.bank_groups) as usize;
         let bank = |index| Bank {
             open_row: None,
             accesses: 0,
@@ -58,7 +60,8 @@ impl Devices {
             groups_per_rank: geometry.bank_groups as usize,
             banks_per_rank: geometry.banks_per_rank() as usize,
             banks: (0..geometry.banks_per_channel()).map(bank).collect(),
-            groups: vec![PerCommand::default(); (geometry.ranks * geometry.bank_groups) as usize],
+            groups,
+            gates: vec![0; COMMANDS * groups],
             ranks: vec![Rank::default(); geometry.ranks as usize],
         }
     }
@@ -71,24 +74,34 @@ impl Devices {
         rank * self.groups_per_rank..(rank + 1) * self.groups_per_rank
     }
 
+    /// An index into `gates`.
+    #[inline]
+    pub(crate) fn gate(&self, command: Command, group: usize) -> usize {
+        command as usize * self.groups + group
+    }
+
     pub(crate) fn is_closed(&self, rank: usize) -> bool {
         self.ranks[rank].open_banks == 0
     }
 
     /// Whether every bank is closed, and nothing would delay a refresh at `cycle` or later.
     pub(crate) fn at_rest(&self, rank: usize, cycle: u64) -> bool {
-        self.is_closed(rank) && self.groups[self.groups_of(rank).start][Command::Refresh as usize] <= cycle
+        self.is_closed(rank) && self.gates[self.gate(Command::Refresh, self.groups_of(rank).start)] <= cycle
     }
 
     /// Applies the timing rules of a command to `bank`.
     #[inline]
     pub(crate) fn space_after(&mut self, command: Command, bank: usize, cycle: u64) {
-        let Bank { group, rank, ref mut earliest, .. } = self.banks[bank];
-        self.spacing.apply(command, Scope::Bank, cycle, earliest);
-        let own_rank = self.groups_of(rank);
-        for (index, earliest) in self.groups.iter_mut().enumerate() {
-            let outside = if own_rank.contains(&index) { Scope::Rank } else { Scope::Channel };
-            self.spacing.apply(command, if index == group { Scope::Group } else { outside }, cycle, earliest);
+        let (group, rank) = (self.banks[bank].group, self.groups_of(self.banks[bank].rank));
+        for delay in self.spacing.after(command) {
+            let gates = &mut self.gates[delay.next as usize * self.groups..][..self.groups];
+            let own_group = gates[group].max(cycle + delay.within(Scope::Group));
+            hold(&mut gates[..rank.start], cycle, delay.within(Scope::Channel));
+            hold(&mut gates[rank.clone()], cycle, delay.within(Scope::Rank));
+            hold(&mut gates[rank.end..], cycle, delay.within(Scope::Channel));
+            gates[group] = own_group;
+            let earliest = &mut self.banks[bank].earliest[delay.next as usize];
+            *earliest = (cycle + delay.within(Scope::Bank)).max(*earliest);
         }
     }
 
@@ -119,16 +132,14 @@ impl Devices {
     pub(crate) fn auto_precharge(&mut self, bank: usize) {
         let Bank { rank, ref mut earliest, .. } = self.banks[bank];
         let cycle = earliest[Command::Precharge as usize];
-        self.spacing.apply(Command::Precharge, Scope::Bank, cycle, earliest);
+        earliest[Command::Activate as usize] = cycle + self.timing.t_rp;
         self.hold_rank(rank, Command::Refresh, cycle + self.timing.t_rp);
         self.close(bank, cycle);
     }
 
     fn hold_rank(&mut self, rank: usize, command: Command, until: u64) {
-        let groups = self.groups_of(rank);
-        for earliest in &mut self.groups[groups] {
-            earliest[command as usize] = earliest[command as usize].max(until);
-        }
+        let first = self.gate(command, self.groups_of(rank).start);
+        self.gates[first..][..self.groups_per_rank].iter_mut().for_each(|gate| *gate = until.max(*gate));
     }
 
     /// Cycles in which a rank had a bank open, summed over ranks.
@@ -136,6 +147,14 @@ impl Devices {
         let running =
             |rank: &Rank| if rank.open_banks > 0 { now.saturating_sub(rank.counted_until) } else { 0 };
         self.ranks.iter().map(|rank| rank.active_cycles + running(rank)).sum()
+    }
+}
+
+/// Keeps gates shut for `delay` cycles after `cycle`.
+#[inline]
+fn hold(gates: &mut [u64], cycle: u64, delay: u64) {
+    if delay > 0 {
+        gates.iter_mut().for_each(|gate| *gate = (cycle + delay).max(*gate));
     }
 }
 

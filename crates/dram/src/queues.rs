@@ -52,6 +52,8 @@ pub(crate) struct Queues {
     admitted: usize,
     /// Under FCFS, the banks of the admitted requests, oldest first.
     order: VecDeque<usize>,
+    /// For the reads and the writes, how many at the front are known to find their banks full.
+    blocked: [usize; 2],
     /// Writes left in the batch that is draining.
     draining: usize,
     pub(crate) drains: u64,
@@ -70,6 +72,7 @@ impl Queues {
             banks: vec![Vec::new(); config.geometry().banks_per_channel() as usize],
             admitted: 0,
             order: VecDeque::new(),
+            blocked: [0; 2],
             draining: 0,
             drains: 0,
         }
@@ -111,10 +114,14 @@ impl Queues {
         let write = self.draining > 0;
         let waiting = if write { &self.writes } else { &self.reads };
         let fits = |entry: &Entry| self.banks[entry.burst.bank()].len() < self.bank_capacity;
-        let position = match self.in_order {
-            true => waiting.front().is_some_and(fits).then_some(0)?,
-            false => waiting.iter().position(fits)?,
-        };
+        let blocked = &mut self.blocked[usize::from(write)];
+        while !fits(waiting.get(*blocked)?) {
+            if self.in_order {
+                return None;
+            }
+            *blocked += 1;
+        }
+        let position = *blocked;
         if write {
             // A read of the same burst is older, or the buffer would have answered it: it goes first.
             if let Some(position) = self.reads.iter().position(|read| read.burst == waiting[position].burst) {
@@ -129,6 +136,7 @@ impl Queues {
         let waiting = if write { &mut self.writes } else { &mut self.reads };
         let entry = waiting.remove(position).expect("an admission names a waiting request");
         let bank = entry.burst.bank();
+        self.blocked[usize::from(write)] = self.blocked[usize::from(write)].min(position);
         self.draining -= usize::from(write);
         self.admitted += 1;
         self.banks[bank].push(entry);
@@ -140,6 +148,11 @@ impl Queues {
 
     /// Takes out a request that has been served.
     pub(crate) fn remove(&mut self, bank: usize, position: usize) -> Entry {
+        if self.banks[bank].len() == self.bank_capacity {
+            for (blocked, waiting) in self.blocked.iter_mut().zip([&self.reads, &self.writes]) {
+                *blocked = waiting.range(..*blocked).position(|entry| entry.burst.bank() == bank).unwrap_or(*blocked);
+            }
+        }
         self.admitted -= 1;
         self.order.pop_front();
         self.banks[bank].remove(position)

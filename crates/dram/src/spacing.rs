@@ -18,8 +18,7 @@ pub(crate) const COMMANDS: usize = 5;
 pub(crate) type PerCommand = [u64; COMMANDS];
 
 impl Command {
-    const ALL: [Command; COMMANDS] =
-        [Command::Activate, Command::Precharge, Command::Read, Command::Write, Command::Refresh];
+    const ALL: [Command; COMMANDS] = [Command::Activate, Command::Precharge, Command::Read, Command::Write, Command::Refresh];
 
     pub(crate) fn moves_data(self) -> bool {
         matches!(self, Command::Read | Command::Write)
@@ -38,9 +37,23 @@ pub(crate) enum Scope {
     Channel,
 }
 
-/// The delays that each command puts on the next.
+/// The cycles for which one command holds up `next`, in each [`Scope`].
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Delay {
+    pub(crate) next: Command,
+    cycles: [u64; 4],
+}
+
+impl Delay {
+    #[inline]
+    pub(crate) fn within(&self, scope: Scope) -> u64 {
+        self.cycles[scope as usize]
+    }
+}
+
+/// The delays that each command causes.
 #[derive(Clone, Debug)]
-pub(crate) struct Spacing([[PerCommand; 4]; COMMANDS]);
+pub(crate) struct Spacing([Vec<Delay>; COMMANDS]);
 
 impl Spacing {
     pub(crate) fn new(t: &Timing, two_command_buses: bool) -> Spacing {
@@ -73,28 +86,34 @@ impl Spacing {
             (Refresh,   Activate,  &[Group, Rank],          t.t_rfc),
             (Refresh,   Refresh,   &[Group, Rank],          t.t_rfc),
         ];
-        let mut spacing = Spacing::of_command_buses(two_command_buses);
-        for (first, second, scopes, cycles) in rules {
-            for &scope in scopes {
-                let delay = &mut spacing.0[first as usize][scope as usize][second as usize];
-                *delay = cycles.max(*delay);
+        let mut spacing = Spacing(Default::default());
+        for (first, next, scopes, cycles) in rules.into_iter().filter(|rule| rule.3 > 0) {
+            spacing.add(first, next, scopes, cycles);
+        }
+        if two_command_buses {
+            // Each bus takes one command a cycle. With one bus, the channel simply moves on a cycle.
+            for (first, next) in Command::ALL.into_iter().flat_map(|first| Command::ALL.map(|next| (first, next))) {
+                if first.moves_data() == next.moves_data() {
+                    spacing.add(first, next, &[Group, Rank, Channel], 1);
+                }
             }
         }
         spacing
     }
 
-    /// A command holds its bus for a cycle.
-    fn of_command_buses(two: bool) -> Spacing {
-        Spacing(Command::ALL.map(|first| {
-            [Command::ALL.map(|second| u64::from(!two || first.moves_data() == second.moves_data())); 4]
-        }))
+    fn add(&mut self, first: Command, next: Command, scopes: &[Scope], cycles: u64) {
+        let delays = &mut self.0[first as usize];
+        let index = delays.iter().position(|delay| delay.next == next).unwrap_or_else(|| {
+            delays.push(Delay { next, cycles: [0; 4] });
+            delays.len() - 1
+        });
+        for &scope in scopes {
+            delays[index].cycles[scope as usize] = cycles.max(delays[index].within(scope));
+        }
     }
 
-    /// Puts off the cycles in `earliest` as `command`, issued at `cycle`, demands.
     #[inline]
-    pub(crate) fn apply(&self, command: Command, scope: Scope, cycle: u64, earliest: &mut PerCommand) {
-        for (earliest, delay) in earliest.iter_mut().zip(self.0[command as usize][scope as usize]) {
-            *earliest = (cycle + delay).max(*earliest);
-        }
+    pub(crate) fn after(&self, command: Command) -> &[Delay] {
+        &self.0[command as usize]
     }
 }

@@ -59,8 +59,9 @@ impl Dram {
     }
 
     /// Whether the queue for such a request has room. Room appears only when time advances.
+    #[inline]
     pub fn can_accept(&self, address: u64, write: bool) -> bool {
-        self.channels[self.map.locate(address).channel].has_room(write)
+        self.channels[self.map.channel(address)].has_room(write)
     }
 
     /// Hands over a request. One for which there is no room is not lost, but overfills its queue.

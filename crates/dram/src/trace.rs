@@ -103,7 +103,7 @@ fn read_line(trace: &mut impl BufRead, text: &mut Vec<u8>) -> io::Result<bool> {
     text.clear();
     let length = trace.take(MAX_LINE_BYTES + 1).read_until(b'\n', text)?;
     if length as u64 > MAX_LINE_BYTES {
-        return Err(io::Error::other(format!("is longer than {MAX_LINE_BYTES} bytes")));
+        return Err(io::Error::other(format!("the line is longer than {MAX_LINE_BYTES} bytes")));
     }
     Ok(length > 0)
 }
@@ -111,32 +111,34 @@ fn read_line(trace: &mut impl BufRead, text: &mut Vec<u8>) -> io::Result<bool> {
 /// A line's request and its cycle, or nothing if it is blank or a comment.
 fn parse(line: &[u8]) -> Result<Option<(Request, u64)>, String> {
     let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
-    let line = line.split(|&byte| byte == b'#').next().unwrap_or_default();
-    let line =
-        str::from_utf8(line).map_err(|_| "is not UTF-8 text: a trace must be plain and uncompressed")?;
-    let separates = |c: char| c.is_whitespace() || c == ',' || c == ';';
-    let mut words = line.split(separates).filter(|word| !word.is_empty());
-    let Some(address) = words.next() else { return Ok(None) };
-    let digits = address.strip_prefix("0x").or(address.strip_prefix("0X")).unwrap_or(address);
-    let address =
-        u64::from_str_radix(digits, 16).map_err(|_| expected("a hexadecimal address", Some(address)))?;
-    let is_among = |word: &str, names: [&str; 4]| names.iter().any(|name| name.eq_ignore_ascii_case(word));
+    let separates = |byte: &u8| matches!(byte, b' ' | b'\t' | b'\r' | b'\n' | b',' | b';');
+    let mut words = line.split(separates).filter(|word| !word.is_empty()).take_while(|word| word[0] != b'#');
+    let Some(word) = words.next() else { return Ok(None) };
+    let digits = word.strip_prefix(b"0x").or(word.strip_prefix(b"0X")).unwrap_or(word);
+    let address = number(digits, 16).ok_or_else(|| expected("a hexadecimal address", Some(word)))?;
+    let is_among = |word: &[u8], names: [&str; 4]| names.iter().any(|name| name.as_bytes().eq_ignore_ascii_case(word));
     let write = match words.next() {
         Some(word) if is_among(word, READS) => false,
         Some(word) if is_among(word, WRITES) => true,
         other => return Err(expected("READ or WRITE", other)),
     };
     let word = words.next();
-    let cycle = word.and_then(|word| word.parse().ok()).ok_or_else(|| expected("a cycle number", word))?;
+    let cycle = word.and_then(|word| number(word, 10)).ok_or_else(|| expected("a cycle number", word))?;
     match words.next() {
         None => Ok(Some((Request { address, write, token: 0 }, cycle))),
         extra => Err(expected("the end of the line", extra)),
     }
 }
 
-fn expected(what: &str, found: Option<&str>) -> String {
-    match found {
-        Some(word) => format!("expected {what}, not {:?}", word.chars().take(40).collect::<String>()),
+#[inline]
+fn number(digits: &[u8], radix: u32) -> Option<u64> {
+    u64::from_str_radix(str::from_utf8(digits).ok()?, radix).ok()
+}
+
+fn expected(what: &str, found: Option<&[u8]>) -> String {
+    match found.map(str::from_utf8) {
+        Some(Ok(word)) => format!("expected {what}, not {:?}", word.chars().take(40).collect::<String>()),
+        Some(Err(_)) => "this is not UTF-8 text: a trace must be plain and uncompressed".into(),
         None => format!("expected {what}: a line is ADDRESS READ|WRITE CYCLE"),
     }
 }

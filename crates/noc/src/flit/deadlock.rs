@@ -21,11 +21,9 @@ impl Routers {
                 moving.push(waiter);
             }
         }
-        let mut links: Vec<_> =
-            cycle_in(&waits)?.into_iter().map(|id| self.channels[id].link as LinkId).collect();
-        // A packet that waits for a channel waits on its owner, which stands in the same router.
-        links.dedup_by_key(|link| graph.links[*link].to);
-        Some(links)
+        // Those without an output wait on its owner, which stands in the same router.
+        let cycle = cycle_in(&waits)?.into_iter().map(|id| &self.channels[id]);
+        Some(cycle.filter(|channel| channel.output != NONE).map(|channel| channel.next_link as LinkId).collect())
     }
 
     /// For each channel, those of which one must move before it can. Empty if nothing holds it up.

@@ -233,15 +233,16 @@ impl Routers {
         let arrival = start + port.latency + port.cycles_per_flit - 1;
         port.free_from = self.cycle + port.cycles_per_flit;
         port.flits += 1;
+        let slot = self.wheel.slot(arrival);
         if port.ends_at_endpoint {
             // An endpoint takes each flit as it comes, so its link needs no credits.
             if flits_left == 0 {
-                self.wheel.slot(arrival).packets.push(packet);
+                slot.packets.push(packet);
             }
         } else {
             channel.credits -= 1;
             let head = if std::mem::take(&mut channel.awaits_head) { packet } else { NONE };
-            self.wheel.slot(arrival).flits.push(Arrival { channel: id, head });
+            slot.flits.push(Arrival { channel: id, head });
         }
         if flits_left == 0 {
             channel.awaits_head = true;

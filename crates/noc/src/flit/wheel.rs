@@ -49,7 +49,7 @@ impl Wheel {
         cycle as usize & (self.slots.len() - 1)
     }
 
-    /// The slot of a later cycle, to add to.
+    /// The slot of a later cycle, to add to. Until then the wheel does not count as empty.
     #[inline]
     pub(super) fn slot(&mut self, cycle: u64) -> &mut Slot {
         self.end = self.end.max(cycle + 1);
