@@ -10,7 +10,7 @@ use crate::counters::Counters;
 use crate::devices::Devices;
 use crate::queues::{Admission, Entry, Queues};
 use crate::refresh::Refresher;
-use crate::spacing::Command;
+use crate::spacing::{Command, gate};
 
 pub(crate) const NEVER: u64 = u64::MAX;
 
@@ -168,7 +168,9 @@ impl Channel {
         if self.log.is_some() {
             return false;
         }
-        self.is_idle() && self.command_from <= self.refresher.due && self.refresher.turns().all(|(rank, due)| self.devices.at_rest(rank, due))
+        self.is_idle()
+            && self.command_from <= self.refresher.due
+            && self.refresher.turns().all(|(rank, due)| self.devices.at_rest(rank, due))
     }
 
     fn issue(&mut self, offer: Offer, cycle: u64, finished: &mut Finished) {
@@ -259,7 +261,7 @@ impl Channel {
         let urgent = self.refresher.under_way && self.refresher.rank == bank.rank;
         let mut offer = |command: Command, position: usize| {
             let earliest = bank.earliest[command as usize];
-            let (gate, origin) = (self.devices.gate(command, bank.group) as u16, Offer::origin(index, position));
+            let (gate, origin) = (gate(command, bank.group) as u16, Offer::origin(index, position));
             self.arbiter.offer(Offer { earliest, gate, command, origin, can_wait: !urgent });
         };
         match (bank.open_row, queue.first()) {

@@ -1,9 +1,10 @@
 //! The devices on one channel: which rows are open, and when each command may next be issued.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::config::Config;
-use crate::spacing::{COMMANDS, Command, PerCommand, Scope, Spacing};
+use crate::spacing::{COMMANDS, Command, PerCommand, Spacing, gate};
 use crate::standard::Timing;
 
 /// The longest window that limits activates, that of t32AW.
@@ -33,11 +34,11 @@ struct Rank {
 #[derive(Clone, Debug)]
 pub(crate) struct Devices {
     timing: Timing,
-    spacing: Spacing,
+    /// Shared by all channels.
+    spacing: Arc<Spacing>,
     groups_per_rank: usize,
     banks_per_rank: usize,
     pub(crate) banks: Vec<Bank>,
-    groups: usize,
     /// For each command and bank group, the first cycle that the commands to all banks of the channel allow.
     pub(crate) gates: Vec<u64>,
     ranks: Vec<Rank>,
@@ -56,11 +57,10 @@ impl Devices {
         };
         Devices {
             timing,
-            spacing: Spacing::new(&timing, config.standard.has_two_command_buses()),
+            spacing: Arc::new(Spacing::new(config)),
             groups_per_rank: geometry.bank_groups as usize,
             banks_per_rank: geometry.banks_per_rank() as usize,
             banks: (0..geometry.banks_per_channel()).map(bank).collect(),
-            groups,
             gates: vec![0; COMMANDS * groups],
             ranks: vec![Rank::default(); geometry.ranks as usize],
         }
@@ -74,35 +74,21 @@ impl Devices {
         rank * self.groups_per_rank..(rank + 1) * self.groups_per_rank
     }
 
-    /// An index into `gates`.
-    #[inline]
-    pub(crate) fn gate(&self, command: Command, group: usize) -> usize {
-        command as usize * self.groups + group
-    }
-
     pub(crate) fn is_closed(&self, rank: usize) -> bool {
         self.ranks[rank].open_banks == 0
     }
 
     /// Whether every bank is closed, and nothing would delay a refresh at `cycle` or later.
     pub(crate) fn at_rest(&self, rank: usize, cycle: u64) -> bool {
-        self.is_closed(rank) && self.gates[self.gate(Command::Refresh, self.groups_of(rank).start)] <= cycle
+        self.is_closed(rank) && self.gates[gate(Command::Refresh, self.groups_of(rank).start)] <= cycle
     }
 
     /// Applies the timing rules of a command to `bank`.
     #[inline]
     pub(crate) fn space_after(&mut self, command: Command, bank: usize, cycle: u64) {
-        let (group, rank) = (self.banks[bank].group, self.groups_of(self.banks[bank].rank));
-        for delay in self.spacing.after(command) {
-            let gates = &mut self.gates[delay.next as usize * self.groups..][..self.groups];
-            let own_group = gates[group].max(cycle + delay.within(Scope::Group));
-            hold(&mut gates[..rank.start], cycle, delay.within(Scope::Channel));
-            hold(&mut gates[rank.clone()], cycle, delay.within(Scope::Rank));
-            hold(&mut gates[rank.end..], cycle, delay.within(Scope::Channel));
-            gates[group] = own_group;
-            let earliest = &mut self.banks[bank].earliest[delay.next as usize];
-            *earliest = (cycle + delay.within(Scope::Bank)).max(*earliest);
-        }
+        let bank = &mut self.banks[bank];
+        self.spacing.hold_bank(command, cycle, &mut bank.earliest);
+        self.spacing.hold_groups(command, bank.group, cycle, &mut self.gates);
     }
 
     pub(crate) fn open(&mut self, bank: usize, row: u32, cycle: u64) {
@@ -132,14 +118,15 @@ impl Devices {
     pub(crate) fn auto_precharge(&mut self, bank: usize) {
         let Bank { rank, ref mut earliest, .. } = self.banks[bank];
         let cycle = earliest[Command::Precharge as usize];
-        earliest[Command::Activate as usize] = cycle + self.timing.t_rp;
+        self.spacing.hold_bank(Command::Precharge, cycle, earliest);
         self.hold_rank(rank, Command::Refresh, cycle + self.timing.t_rp);
         self.close(bank, cycle);
     }
 
     fn hold_rank(&mut self, rank: usize, command: Command, until: u64) {
-        let first = self.gate(command, self.groups_of(rank).start);
-        self.gates[first..][..self.groups_per_rank].iter_mut().for_each(|gate| *gate = until.max(*gate));
+        for gate in self.groups_of(rank).map(|group| gate(command, group)) {
+            self.gates[gate] = until.max(self.gates[gate]);
+        }
     }
 
     /// Cycles in which a rank had a bank open, summed over ranks.
@@ -147,14 +134,6 @@ impl Devices {
         let running =
             |rank: &Rank| if rank.open_banks > 0 { now.saturating_sub(rank.counted_until) } else { 0 };
         self.ranks.iter().map(|rank| rank.active_cycles + running(rank)).sum()
-    }
-}
-
-/// Keeps gates shut for `delay` cycles after `cycle`.
-#[inline]
-fn hold(gates: &mut [u64], cycle: u64, delay: u64) {
-    if delay > 0 {
-        gates.iter_mut().for_each(|gate| *gate = (cycle + delay).max(*gate));
     }
 }
 

@@ -150,7 +150,10 @@ impl Queues {
     pub(crate) fn remove(&mut self, bank: usize, position: usize) -> Entry {
         if self.banks[bank].len() == self.bank_capacity {
             for (blocked, waiting) in self.blocked.iter_mut().zip([&self.reads, &self.writes]) {
-                *blocked = waiting.range(..*blocked).position(|entry| entry.burst.bank() == bank).unwrap_or(*blocked);
+                *blocked = waiting
+                    .range(..*blocked)
+                    .position(|entry| entry.burst.bank() == bank)
+                    .unwrap_or(*blocked);
             }
         }
         self.admitted -= 1;

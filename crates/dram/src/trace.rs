@@ -116,7 +116,8 @@ fn parse(line: &[u8]) -> Result<Option<(Request, u64)>, String> {
     let Some(word) = words.next() else { return Ok(None) };
     let digits = word.strip_prefix(b"0x").or(word.strip_prefix(b"0X")).unwrap_or(word);
     let address = number(digits, 16).ok_or_else(|| expected("a hexadecimal address", Some(word)))?;
-    let is_among = |word: &[u8], names: [&str; 4]| names.iter().any(|name| name.as_bytes().eq_ignore_ascii_case(word));
+    let is_among =
+        |word: &[u8], names: [&str; 4]| names.iter().any(|name| name.as_bytes().eq_ignore_ascii_case(word));
     let write = match words.next() {
         Some(word) if is_among(word, READS) => false,
         Some(word) if is_among(word, WRITES) => true,
@@ -132,7 +133,10 @@ fn parse(line: &[u8]) -> Result<Option<(Request, u64)>, String> {
 
 #[inline]
 fn number(digits: &[u8], radix: u32) -> Option<u64> {
-    u64::from_str_radix(str::from_utf8(digits).ok()?, radix).ok()
+    let append = |number: u64, &digit| {
+        number.checked_mul(radix.into())?.checked_add(char::from(digit).to_digit(radix)?.into())
+    };
+    digits.iter().try_fold(0, append).filter(|_| !digits.is_empty())
 }
 
 fn expected(what: &str, found: Option<&[u8]>) -> String {

@@ -1,20 +1,18 @@
 //! `ergscope noc`: a network on its own, under synthetic traffic.
 
-use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context, anyhow, bail, ensure};
-use ergscope_engine::ConfigError;
+use anyhow::{Context, bail, ensure};
+use ergscope_machine::Document;
 use ergscope_noc::{Config, MAX_NODES, Measurement, Model, Network, Pattern, Routing, Topology, Traffic};
 use serde_json::{Map, Value, json};
-use toml::de::{DeTable, DeValue};
 
 use super::dram::json_entry;
 use crate::{choice, count};
 
 const MAX_RATES: usize = 1000;
-const MAX_FILE_BYTES: u64 = 64 << 20;
 const LONGEST_WARMUP: u64 = 3000;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -89,6 +87,18 @@ struct Description {
     network: Config,
 }
 
+/// The same file, for the settings whose default here differs from that in a machine.
+#[derive(serde::Deserialize)]
+struct Stated {
+    network: StatedSettings,
+}
+
+#[derive(Default, serde::Deserialize)]
+struct StatedSettings {
+    model: Option<Model>,
+    itemize_up_to: Option<u32>,
+}
+
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let network = build(&args)?;
     network.warnings().iter().for_each(|warning| warn(warning));
@@ -123,27 +133,30 @@ fn warn(warning: &str) {
 }
 
 fn build(args: &Args) -> anyhow::Result<Network> {
-    let (Description { endpoints, network: mut config }, text) = match parse_shape(&args.topology)? {
-        Some(description) => (description, String::new()),
-        None => read_file(&args.topology)?,
-    };
-    let file_model = line_of(&text, "network.model").map(|_| config.model);
-    config.model = args.model.or(file_model).unwrap_or(Model::Flit);
-    config.routing = args.routing.or(config.routing);
-    config.virtual_channels = args.virtual_channels.unwrap_or(config.virtual_channels);
-    config.buffer_flits = args.buffer_flits.unwrap_or(config.buffer_flits);
-    config.router_latency = args.router_latency.unwrap_or(config.router_latency);
-    config.link_latency = args.link_latency.unwrap_or(config.link_latency);
-    if line_of(&text, "network.itemize_up_to").is_none() {
-        config.itemize_up_to = u32::MAX;
+    if let Some(Description { endpoints, network }) = parse_shape(&args.topology)? {
+        return Ok(Network::new(&with_flags(network, StatedSettings::default(), args), &endpoints)?);
     }
-    Network::new(&config, &endpoints).map_err(|error: ConfigError| {
-        let key = if error.key == "endpoints" { error.key.clone() } else { format!("network.{}", error.key) };
-        match line_of(&text, &key) {
-            Some(line) => anyhow!("{}:{line}: {error}", args.topology),
-            None => anyhow!("{}: {error}", args.topology),
-        }
+    let path = Path::new(&args.topology);
+    ensure!(path.exists(), "--topology {} is neither a shape such as mesh:8x8 nor a file", args.topology);
+    let document = Document::open(path)?;
+    let Description { endpoints, network } = document.read()?;
+    let config = with_flags(network, document.read::<Stated>()?.network, args);
+    Network::new(&config, &endpoints).map_err(|error| {
+        document.locate(&if error.key == "endpoints" { error } else { error.within("network") }).into()
     })
+}
+
+fn with_flags(config: Config, stated: StatedSettings, args: &Args) -> Config {
+    Config {
+        model: args.model.or(stated.model).unwrap_or(Model::Flit),
+        routing: args.routing.or(config.routing),
+        virtual_channels: args.virtual_channels.unwrap_or(config.virtual_channels),
+        buffer_flits: args.buffer_flits.unwrap_or(config.buffer_flits),
+        router_latency: args.router_latency.unwrap_or(config.router_latency),
+        link_latency: args.link_latency.unwrap_or(config.link_latency),
+        itemize_up_to: stated.itemize_up_to.unwrap_or(u32::MAX),
+        ..config
+    }
 }
 
 /// A regular topology with an endpoint for each router, or nothing if `text` names a file.
@@ -167,32 +180,6 @@ fn parse_shape(text: &str) -> anyhow::Result<Option<Description>> {
     );
     let endpoints = (0..endpoints).map(|index| format!("node{index}")).collect();
     Ok(Some(Description { endpoints, network: Config { topology, columns, rows, ..Config::default() } }))
-}
-
-fn read_file(path: &str) -> anyhow::Result<(Description, String)> {
-    let mut text = String::new();
-    File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_string(&mut text)).with_context(
-        || format!("--topology {path} is neither a shape such as mesh:8x8 nor a readable file"),
-    )?;
-    ensure!(text.len() as u64 <= MAX_FILE_BYTES, "{path} is larger than {} MiB", MAX_FILE_BYTES >> 20);
-    let description = toml::from_str(&text).map_err(|error| {
-        anyhow!("{path}:{}: {}", line_at(&text, error.span().map_or(0, |span| span.start)), error.message())
-    })?;
-    Ok((description, text))
-}
-
-/// The line on which the setting with this dotted path stands.
-fn line_of(text: &str, path: &str) -> Option<usize> {
-    let root = DeValue::Table(DeTable::parse(text).ok()?.into_inner());
-    let (_, offset) = path.split('.').try_fold((&root, 0), |(parent, _), key| {
-        let child = parent.get(key).or_else(|| parent.get(key.parse::<usize>().ok()?))?;
-        Some((child.get_ref(), child.span().start))
-    })?;
-    Some(line_at(text, offset))
-}
-
-fn line_at(text: &str, offset: usize) -> usize {
-    1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
 }
 
 fn parse_rates(text: &str) -> anyhow::Result<Vec<f64>> {

@@ -23,7 +23,12 @@ impl Routers {
         }
         // Those without an output wait on its owner, which stands in the same router.
         let cycle = cycle_in(&waits)?.into_iter().map(|id| &self.channels[id]);
-        Some(cycle.filter(|channel| channel.output != NONE).map(|channel| channel.next_link as LinkId).collect())
+        Some(
+            cycle
+                .filter(|channel| channel.output != NONE)
+                .map(|channel| channel.next_link as LinkId)
+                .collect(),
+        )
     }
 
     /// For each channel, those of which one must move before it can. Empty if nothing holds it up.

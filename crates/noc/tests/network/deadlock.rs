@@ -25,7 +25,8 @@ fn a_ring_is_safe_only_with_a_dateline() {
         assert!(warns(&build(&Config { routing: Some(Routing::ShortestPath), ..config }, endpoints)));
     }
     for routing in [Routing::ShortestPath, Routing::DimensionOrder] {
-        let mesh = Config { virtual_channels: 1, routing: Some(routing), ..regular(Topology::Mesh, Model::Flit) };
+        let mesh =
+            Config { virtual_channels: 1, routing: Some(routing), ..regular(Topology::Mesh, Model::Flit) };
         assert!(!warns(&build(&mesh, 36)));
     }
 }
@@ -36,7 +37,10 @@ fn a_deadlock_is_reported_with_its_cycle_and_blocks_no_other_class() {
     assert!(warns(&network));
     assert_eq!(deliver(&mut network, &chase()), [None; 4]);
     let report = network.deadlock().unwrap();
-    assert!(["s0 -> s1", "s1 -> s2", "s2 -> s3", "s3 -> s0"].iter().all(|link| report.contains(link)), "{report}");
+    assert!(
+        ["s0 -> s1", "s1 -> s2", "s2 -> s3", "s3 -> s0"].iter().all(|link| report.contains(link)),
+        "{report}"
+    );
     let reply = Message { class: Class::Reply, ..message(0, 2, 1) };
     assert_eq!(deliver(&mut network, &[(1000, reply)]), [Some(1000 + 4 + 12 + 1)]);
 }
@@ -56,7 +60,8 @@ fn given_virtual_channels_can_break_the_cycle() {
 /// A tree of routers and buses with a few more links, of mixed latency, width and depth.
 fn random_graph(random: &mut Random, endpoints: u64) -> Config {
     let switches = 1 + random.below(9);
-    let mut links: std::collections::BTreeSet<_> = (1..switches).map(|index| format!("s{}-s{index}", index - 1)).collect();
+    let mut links: std::collections::BTreeSet<_> =
+        (1..switches).map(|index| format!("s{}-s{index}", index - 1)).collect();
     for _ in 0..random.below(3) {
         let (low, high) = (random.below(2), switches - 1 - random.below(switches.min(2)));
         links.extend((low < high).then(|| format!("s{low}-s{high}")));
@@ -77,7 +82,9 @@ fn under_random_load_all_arrives_unless_a_deadlock_was_foreseen_and_is_reported(
     let (mut random, mut deadlocks) = (Random::new(2), 0);
     for _ in 0..300 {
         let endpoints = 2 + random.below(30);
-        let mut config = match [Topology::Bus, Topology::Ring, Topology::Mesh, Topology::Torus].get(random.below(7) as usize) {
+        let mut config = match [Topology::Bus, Topology::Ring, Topology::Mesh, Topology::Torus]
+            .get(random.below(7) as usize)
+        {
             Some(&topology) => regular(topology, Model::Flit),
             None => random_graph(&mut random, endpoints),
         };

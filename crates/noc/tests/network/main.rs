@@ -33,7 +33,8 @@ fn custom(links: &str, model: Model) -> Config {
         let (from, to) = text.split_once(['-', '>']).unwrap();
         Link { from: from.into(), to: to.into(), one_way: text.contains('>'), ..Link::default() }
     };
-    let switches: std::collections::BTreeSet<_> = links.split([' ', '-', '>']).filter(|name| name.starts_with('s')).collect();
+    let switches: std::collections::BTreeSet<_> =
+        links.split([' ', '-', '>']).filter(|name| name.starts_with('s')).collect();
     let switches = switches.into_iter().map(|name| Switch { name: name.into(), bus_lanes: None }).collect();
     Config { switches, links: links.split(' ').map(link).collect(), ..regular(Topology::Custom, model) }
 }

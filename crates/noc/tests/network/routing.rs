@@ -41,7 +41,9 @@ fn a_bad_graph_is_refused_by_its_key() {
         ("routes.0.next", "no link", |config| config.routes = vec![route("s0", "e1", "e1")]),
         ("routes.0.to", "a switch", |config| config.routes = vec![route("s0", "s1", "s1")]),
         ("routes.0.next", "stop short", |config| config.routes = vec![route("s0", "e1", "s2")]),
-        ("routes.0.next", "loop", |config| config.routes = vec![route("s0", "e1", "s2"), route("s2", "e1", "s0")]),
+        ("routes.0.next", "loop", |config| {
+            config.routes = vec![route("s0", "e1", "s2"), route("s2", "e1", "s0")]
+        }),
     ];
     for (key, words, spoil) in cases {
         let mut config = custom(TRIANGLE, Model::Flit);

@@ -7,9 +7,18 @@ use crate::*;
 #[test]
 fn a_lone_message_takes_its_links_its_routers_and_its_flits() {
     for model in MODELS {
-        assert_eq!(last_arrival(&regular(Topology::Crossbar, model), 4, &[(10, message(0, 1, 3))]), 10 + 2 + 4 + 3);
-        assert_eq!(last_arrival(&regular(Topology::Mesh, model), 16, &[(0, message(0, 15, 5))]), 8 + 7 * 4 + 5);
-        assert_eq!(last_arrival(&regular(Topology::Torus, model), 16, &[(0, message(0, 15, 5))]), 4 + 3 * 4 + 5);
+        assert_eq!(
+            last_arrival(&regular(Topology::Crossbar, model), 4, &[(10, message(0, 1, 3))]),
+            10 + 2 + 4 + 3
+        );
+        assert_eq!(
+            last_arrival(&regular(Topology::Mesh, model), 16, &[(0, message(0, 15, 5))]),
+            8 + 7 * 4 + 5
+        );
+        assert_eq!(
+            last_arrival(&regular(Topology::Torus, model), 16, &[(0, message(0, 15, 5))]),
+            4 + 3 * 4 + 5
+        );
     }
 }
 
@@ -17,12 +26,22 @@ fn a_lone_message_takes_its_links_its_routers_and_its_flits() {
 fn both_models_take_the_zero_load_latency_whatever_the_pipeline() {
     let mut random = Random::new(1);
     for topology in [Topology::Crossbar, Topology::Bus, Topology::Ring, Topology::Mesh, Topology::Torus] {
-        for (model, router_latency) in MODELS.into_iter().flat_map(|model| (1..7).map(move |cycles| (model, cycles))) {
-            let config = Config { router_latency, link_latency: 1 + random.below(3) as u32, ..regular(topology, model) };
+        for (model, router_latency) in
+            MODELS.into_iter().flat_map(|model| (1..7).map(move |cycles| (model, cycles)))
+        {
+            let config = Config {
+                router_latency,
+                link_latency: 1 + random.below(3) as u32,
+                ..regular(topology, model)
+            };
             let endpoints = 1 + random.below(30);
             let mut network = build(&config, endpoints as usize);
             for start in (0..10).map(|index| index * 1000) {
-                let one = message(random.below(endpoints) as usize, random.below(endpoints) as usize, random.below(8) as u32);
+                let one = message(
+                    random.below(endpoints) as usize,
+                    random.below(endpoints) as usize,
+                    random.below(8) as u32,
+                );
                 let expected = clock().cycle_at(network.zero_load_latency(one.from, one.to, one.bytes));
                 assert_eq!(deliver(&mut network, &[(start, one)]), [Some(start + expected)], "{config:?}");
             }
@@ -67,7 +86,10 @@ fn a_buffer_of_one_flit_makes_each_flit_wait_for_a_credit() {
 #[test]
 fn an_early_booking_of_a_distant_link_does_not_hold_up_a_nearer_message() {
     let mut network = build(&regular(Topology::Mesh, Model::Reservation), 16);
-    assert_eq!(deliver(&mut network, &[(0, message(0, 15, 2)), (1, message(14, 15, 2))])[1], Some(1 + 3 + 8 + 2));
+    assert_eq!(
+        deliver(&mut network, &[(0, message(0, 15, 2)), (1, message(14, 15, 2))])[1],
+        Some(1 + 3 + 8 + 2)
+    );
 }
 
 #[test]

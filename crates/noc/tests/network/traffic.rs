@@ -4,8 +4,14 @@ use ergscope_noc::{Measurement, Pattern, Traffic, TrafficError};
 
 use crate::*;
 
-fn measure(config: &Config, endpoints: usize, pattern: Pattern, rate: f64) -> Result<Measurement, TrafficError> {
-    Traffic { pattern, packet_flits: 5, rate, warmup: 2000, cycles: 6000, seed: 1 }.measure(build(config, endpoints))
+fn measure(
+    config: &Config,
+    endpoints: usize,
+    pattern: Pattern,
+    rate: f64,
+) -> Result<Measurement, TrafficError> {
+    Traffic { pattern, packet_flits: 5, rate, warmup: 2000, cycles: 6000, seed: 1 }
+        .measure(build(config, endpoints))
 }
 
 fn assert_near(got: f64, expected: f64) {
@@ -36,10 +42,14 @@ fn a_mesh_saturates_where_booksims_does() {
 #[test]
 fn the_bottleneck_sets_the_accepted_rate() {
     for model in MODELS {
-        let rate = |topology, pattern| measure(&regular(topology, model), 16, pattern, 0.9).unwrap().accepted_rate;
+        let rate =
+            |topology, pattern| measure(&regular(topology, model), 16, pattern, 0.9).unwrap().accepted_rate;
         assert_near(rate(Topology::Bus, Pattern::Uniform), 1.0 / 16.0);
         assert_near(rate(Topology::Crossbar, Pattern::HotSpot { endpoint: 3, share: 1.0 }), 1.0 / 16.0);
-        assert!((0.45..0.505).contains(&rate(Topology::Mesh, Pattern::BitComplement)), "two flows share a link");
+        assert!(
+            (0.45..0.505).contains(&rate(Topology::Mesh, Pattern::BitComplement)),
+            "two flows share a link"
+        );
     }
 }
 
