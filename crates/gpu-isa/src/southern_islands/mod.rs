@@ -18,6 +18,8 @@ mod opcode;
 mod opcodes;
 mod scalar_unit;
 mod state;
+#[cfg(test)]
+mod tests;
 mod vector_unit;
 mod wavefront;
 
