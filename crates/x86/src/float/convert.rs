@@ -23,8 +23,16 @@ pub(crate) fn double_to_single(x: f64, env: &mut Environment) -> f32 {
     f32::with_bits(convert(DOUBLE, SINGLE, x.bits(), env.rounding(), env))
 }
 
+#[inline(always)]
 pub(crate) fn half_to_single(x: u16, env: &mut Environment) -> f32 {
-    f32::with_bits(convert(HALF, SINGLE, x.into(), Rounding::Nearest, env))
+    let bits = u64::from(x);
+    if HALF.absolute(bits) < HALF.infinity() && !HALF.is_denormal(bits) {
+        // With the fields in a single's places, only the bias is wrong.
+        let moved = HALF.absolute(bits) << (SINGLE.fraction_bits - HALF.fraction_bits);
+        let rebias = (1u128 << (SINGLE.bias() - HALF.bias())) as f32;
+        return f32::with_bits(SINGLE.sign(HALF.is_negative(bits)) | moved) * rebias;
+    }
+    f32::with_bits(convert(HALF, SINGLE, bits, Rounding::Nearest, env))
 }
 
 pub(crate) fn single_to_half(x: f32, immediate: u8, env: &mut Environment) -> u16 {

@@ -67,7 +67,7 @@ impl Format {
         self.sign(true) | self.infinity() | self.quiet_bit()
     }
 
-    const fn bias(self) -> i32 {
+    pub(super) const fn bias(self) -> i32 {
         (1 << (self.exponent_bits - 1)) - 1
     }
 

@@ -78,9 +78,9 @@ pub(super) fn handler(mnemonic: Mnemonic) -> Option<Handler> {
         Pabsb | Vpabsb   => each!(i8, |_, b| b.wrapping_abs()),
         Pabsw | Vpabsw   => each!(i16, |_, b| b.wrapping_abs()),
         Pabsd | Vpabsd   => each!(i32, |_, b| b.wrapping_abs()),
-        Psignb | Vpsignb => each!(i8, |a, b| a.wrapping_mul(b.signum())),
-        Psignw | Vpsignw => each!(i16, |a, b| a.wrapping_mul(b.signum())),
-        Psignd | Vpsignd => each!(i32, |a, b| a.wrapping_mul(b.signum())),
+        Psignb | Vpsignb => each!(i8, |a, b| if b < 0 { a.wrapping_neg() } else if b > 0 { a } else { 0 }),
+        Psignw | Vpsignw => each!(i16, |a, b| if b < 0 { a.wrapping_neg() } else if b > 0 { a } else { 0 }),
+        Psignd | Vpsignd => each!(i32, |a, b| if b < 0 { a.wrapping_neg() } else if b > 0 { a } else { 0 }),
         Psadbw | Vpsadbw => halves!(|a, b| sum_bytes(distances(&a, &b))),
         Mpsadbw | Vmpsadbw => halves!(|a, b, select, n| sliding_differences(a, b, select >> (3 * n))),
 

@@ -10,6 +10,7 @@ use super::mmx;
 use crate::cpu::{Cpu, Step};
 use crate::cpuid::Vendor;
 use crate::op::{Kind, Op};
+use crate::registers::mask;
 use crate::trap::Trap;
 
 pub(crate) const DESTINATION: usize = 0;
@@ -112,15 +113,11 @@ pub(super) fn with_sources<R>(cpu: &mut Cpu, op: &Op, compute: impl FnOnce(&Ymm,
     Ok(compute(a, b))
 }
 
-/// Reads a and b over zeros. This is out of line so that each handler stays small. It serves an untraced
-/// TLB hit without calling anything, and so needs no stack frame.
+/// Reads a and b over zeros. This is out of line so that each handler stays small. It serves a general
+/// register or an untraced TLB hit without calling anything, and so needs no stack frame.
 #[inline(never)]
 fn fetch(cpu: &mut Cpu, op: &Op, sources: &mut [Ymm; 2]) -> Step {
-    if op.is_memory(B)
-        && !is(op, Form::MMX)
-        && cpu.accesses.is_none()
-        && try_load(cpu, op, &mut sources[1]).is_some()
-    {
+    if !is(op, Form::MMX) && try_read(cpu, op, &mut sources[1]).is_some() {
         sources[0] = cpu.regs.ymm[op.register(A)];
         return Ok(());
     }
@@ -128,9 +125,13 @@ fn fetch(cpu: &mut Cpu, op: &Op, sources: &mut [Ymm; 2]) -> Step {
 }
 
 #[inline(always)]
-fn try_load(cpu: &Cpu, op: &Op, b: &mut Ymm) -> Option<()> {
+fn try_read(cpu: &Cpu, op: &Op, b: &mut Ymm) -> Option<()> {
+    if !op.is_memory(B) {
+        (cpu.regs.gpr[op.register(B)] & mask(op.size(B))).put(b, 0);
+        return Some(());
+    }
     let (address, size) = (cpu.address(op), op.size(B));
-    if is(op, Form::ALIGNED) && address & u64::from(size - 1) != 0 {
+    if cpu.accesses.is_some() || is(op, Form::ALIGNED) && address & u64::from(size - 1) != 0 {
         return None;
     }
     match size {
@@ -152,8 +153,8 @@ fn fetch_anything(cpu: &mut Cpu, op: &Op, [a, b]: &mut [Ymm; 2]) -> Step {
     match op.size(B) {
         32 => *b = load(cpu, op)?,
         16 => b[..16].copy_from_slice(&load::<16>(cpu, op)?),
-        8 if op.is_memory(B) => b[..8].copy_from_slice(&load::<8>(cpu, op)?),
-        4 if op.is_memory(B) => b[..4].copy_from_slice(&load::<4>(cpu, op)?),
+        8 => b[..8].copy_from_slice(&load::<8>(cpu, op)?),
+        4 => b[..4].copy_from_slice(&load::<4>(cpu, op)?),
         _ => cpu.get(op, B)?.put(b, 0),
     }
     Ok(())

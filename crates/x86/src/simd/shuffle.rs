@@ -88,7 +88,7 @@ pub(super) fn handler(mnemonic: Mnemonic, op: &Op) -> Option<Handler> {
         Pblendw | Vpblendw            => halves!(|a, b, select| blend::<u16>(a, b, select)),
         Blendps | Vblendps | Vpblendd => halves!(|a, b, select, n| blend::<u32>(a, b, select >> (4 * n))),
         Blendpd | Vblendpd            => halves!(|a, b, select, n| blend::<u64>(a, b, select >> (2 * n))),
-        Pblendvb | Vpblendvb => handler!(three_sources, |a, b, c| merge(a, b, build(|i| i8::get(&c, i) >> 7))),
+        Pblendvb | Vpblendvb => handler!(three_sources, |a, b, c| blend_bytes(&a, &b, &c)),
         Blendvps | Vblendvps => handler!(three_sources, |a, b, c| merge(a, b, build(|i| i32::get(&c, i) >> 31))),
         Blendvpd | Vblendvpd => handler!(three_sources, |a, b, c| merge(a, b, build(|i| i64::get(&c, i) >> 63))),
 
@@ -187,6 +187,11 @@ fn merge(a: Xmm, b: Xmm, mask: Xmm) -> Xmm {
 #[inline(always)]
 fn blend<T: Lane>(a: Xmm, b: Xmm, select: u8) -> Xmm {
     merge(a, b, build(|word| -i16::from(u16::from(select) & 1 << (2 * word / T::BYTES) != 0)))
+}
+
+#[inline(never)]
+fn blend_bytes(a: &Xmm, b: &Xmm, signs: &Xmm) -> Xmm {
+    build(|i| a[i] ^ (a[i] ^ b[i]) & (signs[i] as i8 >> 7) as u8)
 }
 
 #[inline(always)]

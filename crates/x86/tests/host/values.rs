@@ -76,6 +76,11 @@ pub(crate) fn extended(random: &mut Random) -> u128 {
 enum Lane {
     Integer(u32),
     Float(u32, u32),
+    /// Floats as programs have them, of so many significant bits: whole vectors of these take the fast paths.
+    Everyday {
+        bits: u32,
+        significant: u32,
+    },
     /// A few letters and the odd zero, for string comparisons.
     Text(u32),
 }
@@ -97,6 +102,10 @@ impl Palette {
         let lane = match code.op_code().memory_size().element_type() {
             _ if random.chance(0.2) => pick(random, &any),
             MemorySize::Float16 => pick(random, &[HALF, SINGLE]),
+            element @ (MemorySize::Float32 | MemorySize::Float64) if random.chance(0.3) => Lane::Everyday {
+                bits: 8 * element.size() as u32,
+                significant: pick(random, &[4, 13, 27, 53]),
+            },
             MemorySize::Float32 => SINGLE,
             MemorySize::Float64 => DOUBLE,
             element if matches!(element.size(), 1 | 2 | 4 | 8) && random.chance(0.7) => {
@@ -113,6 +122,10 @@ impl Palette {
         match self.lane {
             Lane::Integer(bits) => integer(random, bits),
             Lane::Float(exponent, fraction) => float(random, exponent, fraction) as u64,
+            Lane::Everyday { bits, significant } => {
+                let value = around_zero(random, 1 << significant) as f64 / f64::from(1 << random.below(8));
+                if bits == 32 { (value as f32).to_bits().into() } else { value.to_bits() }
+            }
             Lane::Text(_) if random.chance(0.05) => 0,
             Lane::Text(_) => pick(random, &[0x61, 0x61, 0x62, 0x7a, 0x80f0]),
         }
@@ -120,7 +133,7 @@ impl Palette {
 
     pub(crate) fn fill(&self, random: &mut Random, bytes: &mut [u8]) {
         let bits = match self.lane {
-            Lane::Integer(bits) | Lane::Text(bits) => bits,
+            Lane::Integer(bits) | Lane::Text(bits) | Lane::Everyday { bits, .. } => bits,
             Lane::Float(exponent, fraction) => 1 + exponent + fraction,
         };
         for lane in bytes.chunks_mut(bits as usize / 8) {
@@ -144,7 +157,9 @@ impl Palette {
 pub(crate) fn mxcsr(random: &mut Random) -> u32 {
     let any = random.below(1 << 16) as u32;
     match random.below(8) {
-        0..=2 => 0x1f80,
+        0 | 1 => 0x1f80,
+        // As in any program that has rounded once.
+        2 => 0x1fa0,
         3 => 0x1f80 | any & 0x3f,
         4..=6 => 0x1f80 | any & !0x3f,
         _ => any,
