@@ -1,11 +1,21 @@
 //! Caches, coherence, prefetchers and TLBs, in front of networks and DRAM.
-#![allow(dead_code)]
+//!
+//! `config` is what users write, and `graph` expands it into nodes and edges. `coherence` decides what each
+//! cache holds, and knows no time. `timing` decides when: it moves requests, snoops and replies over the edges.
+//! `paging` translates addresses, and [`MemorySystem`] is the way in.
 
+mod coherence;
 mod config;
+mod graph;
+mod paging;
 mod port;
 mod prefetch;
 mod replacement;
+mod slab;
 mod system;
+#[cfg(test)]
+mod tester;
+mod timing;
 
 pub use config::{
     AddressRange, CacheConfig, Config, Frames, Inclusion, KindConfig, MemoryConfig, PagingConfig, Serves,

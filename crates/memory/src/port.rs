@@ -64,6 +64,12 @@ pub enum Kind {
     NonCoherentStore,
 }
 
+impl Kind {
+    pub(crate) fn is_prefetch(self) -> bool {
+        matches!(self, Kind::Prefetch | Kind::PrefetchWrite)
+    }
+}
+
 /// An access within one block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Request {

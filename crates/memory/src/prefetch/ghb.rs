@@ -123,13 +123,13 @@ mod tests {
         let blocks = [0, 1, 3, 8, 9, 11];
         assert_eq!(wanted_after(&mut *GhbConfig::default().build(), &blocks), [16, 17, 19, 24]);
         let constant = GhbConfig { correlation: Correlation::ConstantStride, ..GhbConfig::default() };
-        assert_eq!(wanted_after(&mut *constant.build(), &blocks), []);
+        assert!(wanted_after(&mut *constant.build(), &blocks).is_empty());
         assert_eq!(wanted_after(&mut *constant.build(), &[0, 3, 6]), [9, 12, 15, 18]);
     }
 
     #[test]
     fn overwritten_history_is_forgotten() {
         let short = GhbConfig { history: 5, ..GhbConfig::default() };
-        assert_eq!(wanted_after(&mut *short.build(), &[0, 1, 3, 8, 9, 11]), []);
+        assert!(wanted_after(&mut *short.build(), &[0, 1, 3, 8, 9, 11]).is_empty());
     }
 }

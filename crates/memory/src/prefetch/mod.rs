@@ -18,7 +18,7 @@ pub use stream::StreamConfig;
 pub use stride::StrideConfig;
 
 const MAX_DEGREE: u32 = 64;
-const MAX_ENTRIES: u32 = 1 << 14;
+const MAX_ENTRIES: u32 = 4096;
 
 /// An access that missed, or would have without a prefetch.
 #[derive(Clone, Copy, Debug)]

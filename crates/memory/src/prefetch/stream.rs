@@ -104,7 +104,7 @@ mod tests {
     #[test]
     fn a_stream_ramps_up_to_its_distance_in_either_direction() {
         let mut stream = StreamConfig { streams: 2, distance: 4, degree: 3 }.build();
-        assert_eq!(wanted_after(&mut *stream, &[10, 11]), []);
+        assert!(wanted_after(&mut *stream, &[10, 11]).is_empty());
         assert_eq!(wanted_after(&mut *stream, &[12]), [13, 14, 15]);
         assert_eq!(wanted_after(&mut *stream, &[13]), [16, 17]);
         assert_eq!(wanted_after(&mut *stream, &[14]), [18]);

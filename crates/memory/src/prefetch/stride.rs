@@ -80,10 +80,10 @@ mod tests {
     #[test]
     fn a_stride_seen_twice_is_followed_into_the_next_page() {
         let mut stride = StrideConfig { entries: 8, distance: 2 }.build();
-        assert_eq!(wanted_after(&mut *stride, &[50, 53]), []);
+        assert!(wanted_after(&mut *stride, &[50, 53]).is_empty());
         assert_eq!(wanted_after(&mut *stride, &[56]), [59, 62]);
         assert_eq!(wanted_after(&mut *stride, &[59]), [65]);
         assert_eq!(wanted_after(&mut *stride, &[62, 641]), [644, 647]);
-        assert_eq!(wanted_after(&mut *stride, &[660]), []);
+        assert!(wanted_after(&mut *stride, &[660]).is_empty());
     }
 }

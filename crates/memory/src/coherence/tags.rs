@@ -1,0 +1,147 @@
+//! The tags of one bank of a cache. There is no data: execution has that.
+
+use super::state::{DIRTY, SOLE, STATE_BITS, State, VALID};
+use crate::config::CacheConfig;
+use crate::graph::{Selector, modulo};
+use crate::replacement::{AnyPolicy, Policy, Replacement};
+
+/// A line's word is its block number above this many bits of flags. An empty line is zero, so that the
+/// host provides a large cache's pages only when they are used.
+const FLAG_BITS: u32 = 8;
+const FLAGS: u64 = (1 << FLAG_BITS) - 1;
+/// A prefetch brought the block, and nobody has asked for it yet.
+const UNUSED_PREFETCH: u64 = 1 << 7;
+const SHORTCUTS: usize = 2048;
+
+/// A place in the array.
+pub(crate) type Line = usize;
+
+/// A block that has left its line.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Departed {
+    pub(super) address: u64,
+    pub(super) state: State,
+    pub(super) unused_prefetch: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Tags {
+    words: Vec<u64>,
+    ranks: Vec<u64>,
+    /// For first levels, one more than the line in which a block was last found. This saves the host a
+    /// search, and stands for no hardware.
+    shortcuts: Box<[u32; SHORTCUTS]>,
+    policy: AnyPolicy,
+    selector: Selector,
+    block_shift: u32,
+    sets: u64,
+    ways: usize,
+}
+
+impl Tags {
+    /// A memory has no `config`, and holds no lines.
+    pub(super) fn new(config: Option<&CacheConfig>, selector: Selector, seed: u64) -> Tags {
+        let (sets, ways) = config.map_or((1, 0), |config| (config.sets(), config.ways as usize));
+        Tags {
+            words: vec![0; sets as usize * ways],
+            ranks: vec![0; sets as usize * ways],
+            shortcuts: vec![0; SHORTCUTS].try_into().expect("the length is right"),
+            policy: AnyPolicy::new(config.map_or(Replacement::Lru, |config| config.replacement), seed),
+            selector,
+            block_shift: config.map_or(0, |config| config.block_size.0.trailing_zeros()),
+            sets,
+            ways,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn block_size(&self) -> u64 {
+        1 << self.block_shift
+    }
+
+    /// Does a hit, if a shortcut leads to the block and its state needs no change.
+    #[inline(always)]
+    pub(crate) fn hit_by_shortcut(&mut self, address: u64, write: bool) -> bool {
+        let block = address >> self.block_shift;
+        let line = (self.shortcuts[block as usize % SHORTCUTS] as usize).wrapping_sub(1);
+        let needed = u64::from(if write { VALID | SOLE | DIRTY } else { VALID });
+        if self.words.get(line).is_none_or(|word| word & (!FLAGS | needed) != block << FLAG_BITS | needed) {
+            return false;
+        }
+        self.policy.touch(&mut self.ranks[line]);
+        true
+    }
+
+    /// Only for a block that has landed, and whose use no prefetcher needs to see.
+    #[inline]
+    pub(crate) fn set_shortcut(&mut self, address: u64, line: Option<Line>) {
+        self.shortcuts[(address >> self.block_shift) as usize % SHORTCUTS] =
+            line.map_or(0, |line| line as u32 + 1);
+    }
+
+    #[inline]
+    fn first_of_set(&self, address: u64) -> Line {
+        modulo(self.selector.local(address) >> self.block_shift, self.sets) as usize * self.ways
+    }
+
+    #[inline]
+    pub(crate) fn find(&self, address: u64) -> Option<Line> {
+        let first = self.first_of_set(address);
+        let wanted = (address >> self.block_shift) << FLAG_BITS | u64::from(VALID);
+        let way = self.words[first..first + self.ways]
+            .iter()
+            .position(|word| word & (!FLAGS | u64::from(VALID)) == wanted);
+        way.map(|way| first + way)
+    }
+
+    #[inline]
+    pub(crate) fn state(&self, line: Line) -> State {
+        State(self.words[line] as u8 & STATE_BITS)
+    }
+
+    #[inline]
+    pub(crate) fn set_state(&mut self, line: Line, state: State) {
+        self.words[line] = self.words[line] & !u64::from(STATE_BITS) | u64::from(state.0);
+    }
+
+    #[inline]
+    pub(crate) fn touch(&mut self, line: Line) {
+        self.policy.touch(&mut self.ranks[line]);
+    }
+
+    pub(super) fn mark_prefetched(&mut self, line: Line) {
+        self.words[line] |= UNUSED_PREFETCH;
+    }
+
+    /// Whether this is the first use of a prefetched block.
+    #[inline]
+    pub(crate) fn use_prefetched(&mut self, line: Line) -> bool {
+        let first_use = self.words[line] & UNUSED_PREFETCH != 0;
+        self.words[line] &= !UNUSED_PREFETCH;
+        first_use
+    }
+
+    /// Puts a block that is absent into an empty line of its set, or else into the policy's victim.
+    #[inline]
+    pub(super) fn insert(&mut self, address: u64, state: State) -> (Line, Option<Departed>) {
+        let first = self.first_of_set(address);
+        let set = first..first + self.ways;
+        let empty = self.words[set.clone()].iter().position(|&word| word == 0);
+        let line = first + empty.unwrap_or_else(|| self.policy.victim(&mut self.ranks[set]));
+        let evicted = empty.is_none().then(|| self.remove(line));
+        self.words[line] = (address >> self.block_shift) << FLAG_BITS | u64::from(state.0);
+        self.policy.insert(&mut self.ranks[line]);
+        (line, evicted)
+    }
+
+    #[inline]
+    pub(super) fn remove(&mut self, line: Line) -> Departed {
+        let state = self.state(line);
+        let word = std::mem::take(&mut self.words[line]);
+        Departed {
+            address: (word >> FLAG_BITS) << self.block_shift,
+            state,
+            unused_prefetch: word & UNUSED_PREFETCH != 0,
+        }
+    }
+}
