@@ -18,7 +18,7 @@ fn selects(mask: &Ymm, size: usize, byte: usize) -> bool {
 fn span(mask: &Ymm, size: usize, width: u8) -> Option<Range<usize>> {
     let mut selected = (0..width.into()).step_by(size).filter(|&byte| selects(mask, size, byte));
     let first = selected.next()?;
-    Some(first..selected.last().unwrap_or(first) + size)
+    Some(first..selected.next_back().unwrap_or(first) + size)
 }
 
 pub(super) fn load<const SIZE: usize>(cpu: &mut Cpu, op: &Op) -> Step {

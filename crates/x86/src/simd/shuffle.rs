@@ -97,7 +97,9 @@ pub(super) fn handler(mnemonic: Mnemonic, op: &Op) -> Option<Handler> {
         Pinsrd | Vpinsrd => handler!(narrow, |a, b, lane| insert::<u32>(a, b, lane)),
         Pinsrq | Vpinsrq => handler!(narrow, |a, b, lane| insert::<u64>(a, b, lane)),
         Insertps | Vinsertps => handler!(narrow, op, |a, b, control| insert_single(a, b, control, op.is_memory(B))),
-        Vinsertf128 | Vinserti128 => handler!(across, |a, b, at, n| if bit(at, 0) == n { half(b, 0) } else { half(a, n) }),
+        Vinsertf128 | Vinserti128 => handler!(across, |a, b, at, n| {
+            if bit(at, 0) == n { half(b, 0) } else { half(a, n) }
+        }),
 
         Pextrb | Vpextrb => handler!(integer, |b, lane| b[lane % 16].into()),
         Pextrw | Vpextrw => handler!(integer, |b, lane| u16::get(b, lane % 8).into()),

@@ -232,10 +232,10 @@ fn complete<const MEMORY: bool>(candidate: &Candidate, node: Node) -> Option<Nod
     let has_count = candidate.instruction.op_kinds().any(|kind| kind == OpKind::Immediate8);
     macro_rules! halves {
         (|$($argument:pat_param),*| $body:expr) => {
-            match is_wide {
-                false => |runner, nodes| each_half::<MEMORY, 16>(runner, nodes, #[inline(always)] |$($argument),*| $body),
-                true => |runner, nodes| each_half::<MEMORY, 32>(runner, nodes, #[inline(always)] |$($argument),*| $body),
-            }
+            if is_wide { halves!(32, |$($argument),*| $body) } else { halves!(16, |$($argument),*| $body) }
+        };
+        ($size:literal, |$($argument:pat_param),*| $body:expr) => {
+            |runner, nodes| each_half::<MEMORY, $size>(runner, nodes, #[inline(always)] |$($argument),*| $body)
         };
     }
     macro_rules! each {
@@ -247,7 +247,14 @@ fn complete<const MEMORY: bool>(candidate: &Candidate, node: Node) -> Option<Nod
         };
     }
     macro_rules! floats {
-        ($lane:ty, $operation:ident) => { halves!(|a, b, _, env| packed::arithmetic::<$lane>(Operation::$operation, [a, b, b], env)) };
+        ($lane:ty, $operation:ident) => {
+            halves!(|a, b, _, env| packed::arithmetic::<$lane>(Operation::$operation, [a, b, b], env))
+        };
+    }
+    macro_rules! shift {
+        ($method:ident) => {
+            halves!(|_, b, node, _| Some(build(|i| u32::get(b, i).$method(extra(node) as u32))))
+        };
     }
     macro_rules! one {
         ($function:ident::<$lane:ty> $(, $operation:ident)?) => {
@@ -264,8 +271,8 @@ fn complete<const MEMORY: bool>(candidate: &Candidate, node: Node) -> Option<Nod
         Paddq | Vpaddq     => each!(u64, |a, b| a.wrapping_add(b)),
         Pminub | Vpminub   => each!(u8, |a, b| a.min(b)),
         Pcmpeqb | Vpcmpeqb => each!(i8, |a, b| -i8::from(a == b)),
-        Pslld | Vpslld if !MEMORY && has_count => halves!(|_, b, node, _| Some(build(|i| u32::get(b, i).unbounded_shl(extra(node) as u32)))),
-        Psrld | Vpsrld if !MEMORY && has_count => halves!(|_, b, node, _| Some(build(|i| u32::get(b, i).unbounded_shr(extra(node) as u32)))),
+        Pslld | Vpslld if !MEMORY && has_count => shift!(unbounded_shl),
+        Psrld | Vpsrld if !MEMORY && has_count => shift!(unbounded_shr),
         Pmovmskb | Vpmovmskb => if candidate.op.size(B) == 32 { move_mask::<32> } else { move_mask::<16> },
         Vbroadcastss | Vpbroadcastd if is_wide => one!(broadcast::<u32>),
         Vbroadcastsd | Vpbroadcastq if is_wide => one!(broadcast::<u64>),
