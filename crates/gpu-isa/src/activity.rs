@@ -185,7 +185,8 @@ impl Counts {
     #[inline]
     pub(crate) fn add(&mut self, instruction: &Next, active: u64) {
         self.instructions[instruction.operation as usize] += 1;
-        self.lanes[instruction.operation as usize] += u64::from(active.count_ones());
+        self.lanes[instruction.operation as usize] +=
+            if active == u64::MAX { 64 } else { active.count_ones().into() };
         let registers = instruction.registers;
         self.vector_reads += u64::from(registers.vector_reads);
         self.vector_writes += u64::from(registers.vector_writes);

@@ -46,8 +46,8 @@ pub enum Cause {
     /// It named a register that it has not been given.
     #[error("a register is beyond those that the kernel asked for")]
     Register,
-    /// It executed a trap instruction.
-    #[error("the kernel trapped")]
+    /// It trapped, or halted to wait for a debugger.
+    #[error("the kernel trapped or halted")]
     Trap,
 }
 

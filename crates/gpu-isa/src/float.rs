@@ -36,12 +36,13 @@ pub(crate) trait Float: Copy + PartialOrd + Neg<Output = Self> + Div<Output = Se
     }
 
     /// The exponent field, with its bias.
+    #[inline]
     fn exponent(self) -> i32 {
         (self.magnitude().bits() >> Self::FRACTION_BITS) as i32
     }
 
     /// Zero in place of a denormal.
-    #[inline]
+    #[inline(always)]
     fn flushed(self) -> Self {
         if self.magnitude() < Self::SMALLEST_NORMAL { Self::ZERO.with_sign_of(self) } else { self }
     }

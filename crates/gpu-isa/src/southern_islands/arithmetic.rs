@@ -94,7 +94,7 @@ pub(super) fn with_byte(word: u32, index: u32, value: f32) -> u32 {
 
 /// The bytes' means, each rounded up if its byte of `round` is odd.
 pub(super) fn byte_means(a: u32, b: u32, round: u32) -> u32 {
-    [0, 8, 16, 24].iter().map(|at| ((a >> at & 255) + (b >> at & 255) + (round >> at & 1)) / 2 << at).sum()
+    [0, 8, 16, 24].iter().map(|at| (((a >> at & 255) + (b >> at & 255) + (round >> at & 1)) / 2) << at).sum()
 }
 
 /// The sum of the bytes' absolute differences. If `masked`, zero bytes of `b` are left out.

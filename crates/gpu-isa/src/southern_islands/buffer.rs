@@ -75,8 +75,9 @@ fn locate(state: &State, instruction: &Instruction, access: &mut Access, kind: A
     if modifiers.addr64 {
         let (low, high, base) =
             (&state.vectors[first], &state.vectors[first + 1], base + u64::from(immediate));
-        access.addresses =
-            each_lane(move |lane| (u64::from(high[lane]) << 32 | u64::from(low[lane])).wrapping_add(base));
+        each_lane(&mut access.addresses, move |lane| {
+            (u64::from(high[lane]) << 32 | u64::from(low[lane])).wrapping_add(base)
+        });
         return;
     }
     let indices = if modifiers.idxen { &state.vectors[first] } else { &ZEROS };
@@ -84,7 +85,7 @@ fn locate(state: &State, instruction: &Instruction, access: &mut Access, kind: A
     let index =
         move |lane: usize| indices[lane].wrapping_add(if resource.adds_lane { lane as u32 } else { 0 });
     let offset = move |lane: usize| offsets[lane].wrapping_add(immediate);
-    access.addresses = each_lane(move |lane| base + resource.position(index(lane), offset(lane)));
+    each_lane(&mut access.addresses, move |lane| base + resource.position(index(lane), offset(lane)));
     if let (Some((2, group)), 8..) = (resource.swizzle, size) {
         (access.size, access.count, access.stride) = (4, size / 4, 4 << group);
     }
@@ -110,7 +111,7 @@ fn target<'a>(access: &Access, memory: &'a mut DeviceMemory, base: u64, scratch:
 fn deliver_locally(state: &State, local: &mut [u8], words: &Lanes<u32>) -> Result<(), Trap> {
     let mut access = Access::default();
     access.begin(Space::Local, AccessKind::Store, state.exec(), 4);
-    access.addresses = each_lane(|lane| u64::from(state.m0() as u16) + 4 * lane as u64);
+    each_lane(&mut access.addresses, |lane| u64::from(state.m0() as u16) + 4 * lane as u64);
     Target::Own(Window { base: 0, bytes: local }).store(&access, 0, words)
 }
 

@@ -38,7 +38,7 @@ fn locate<'a>(
         (offset, access.count, access.stride) = (first, 2, i64::from(second) - i64::from(first));
     }
     let addresses = &state.vectors[instruction.sources[0].register()];
-    access.addresses = each_lane(move |lane| addresses[lane].wrapping_add(offset).into());
+    each_lane(&mut access.addresses, move |lane| addresses[lane].wrapping_add(offset).into());
     let length = around.local.len().min(state.m0() as usize);
     (access, Target::Own(Window { base: 0, bytes: &mut around.local[..length] }))
 }

@@ -48,8 +48,9 @@ fn encodings() -> impl Iterator<Item = (&'static Opcode, u32, u32)> {
 fn samples(fixed: u32, free: u32, count: usize, random: &mut Random) -> Vec<(Instruction, [u8; 8])> {
     let draw = |round: usize| {
         let mut bits = (0..=round % 4).fold(u64::MAX, |bits, _| bits & random.next_u64());
-        if fixed >> 26 == 0b11_0100 && round % 3 > 0 {
-            bits = bits & 0x07f8_0000_0000_00fe | (bits & 0x3ffff | 0x20100) << 32;
+        if fixed >> 26 == 0b11_0100 && !round.is_multiple_of(3) {
+            // VOP3 with no modifiers, and vector registers for the first two sources.
+            bits = bits & 0x07f8_0000_0000_00fe | (bits >> 8 & 0x3ffff | 0x20100) << 32;
         } else if fixed >> 30 != 3 {
             bits = bits & 0xffff_ffff | 0x1234_5678 << 32;
         }

@@ -7,26 +7,35 @@ use super::opcode::Type;
 use super::state::{Mode, State};
 use crate::fault::{Cause, Trap};
 use crate::float::{Float, from_half};
-use crate::lanes::{LANES, Lanes, each_lane, lanes_where, merge};
+use crate::lanes::{LANES, Lanes, Spare, lanes_where, merge};
+
+type Values<T> = [T; LANES];
 
 /// A Rust type that stands for a vector operand in the opcode tables.
-pub(super) trait Lane: Copy + Default {
+pub(super) trait Lane: Copy {
     const TYPE: Type;
-    fn read(state: &State, instruction: &Instruction, source: usize) -> Lanes<Self>;
+
+    /// The register itself if it can serve as it is, and otherwise its values in `spare`.
+    fn read<'a>(
+        state: &'a State,
+        instruction: &Instruction,
+        source: usize,
+        spare: &'a mut Spare<Self>,
+    ) -> &'a Values<Self>;
 }
 
 /// One that can be a result too.
 pub(super) trait Output: Lane {
     /// Writes the active lanes.
-    fn write(values: &Lanes<Self>, state: &mut State, instruction: &Instruction);
+    fn write(values: &Values<Self>, state: &mut State, instruction: &Instruction);
 }
 
 /// A lane's bit of a mask, as 0 or 1.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(super) struct Bit(pub(super) u32);
 
 /// A half, widened.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(super) struct Half(pub(super) f32);
 
 /// The bits to keep and then to flip, for an operand's `abs` and `neg`.
@@ -34,45 +43,40 @@ fn sign_masks(operand: Operand, sign: u32) -> (u32, u32) {
     (if operand.absolute { !sign } else { u32::MAX }, if operand.negated { sign } else { 0 })
 }
 
-#[inline(always)]
-fn read_words<T: Lane>(
-    state: &State,
-    instruction: &Instruction,
-    source: usize,
+fn read_words<'a, T: Lane>(
+    (state, instruction, source): (&State, &Instruction, usize),
+    spare: &'a mut Spare<T>,
     convert: impl Fn(u32) -> T,
-) -> Lanes<T> {
+) -> &'a Values<T> {
     let operand = instruction.sources[source];
     let (keep, flip) = sign_masks(operand, if T::TYPE == Type::F16 { 1 << 15 } else { 1 << 31 });
     if let Place::Vector(number) = operand.place {
         let register = &state.vectors[usize::from(number)];
-        return each_lane(move |lane| convert(register[lane] & keep ^ flip));
+        return spare.fill(move |lane| convert(register[lane] & keep ^ flip));
     }
     let value = convert(state.word(instruction, source) & keep ^ flip);
-    each_lane(move |_| value)
+    spare.fill(move |_| value)
 }
 
-#[inline(always)]
-fn read_pairs<T: Lane>(
-    state: &State,
-    instruction: &Instruction,
-    source: usize,
+fn read_pairs<'a, T: Lane>(
+    (state, instruction, source): (&State, &Instruction, usize),
+    spare: &'a mut Spare<T>,
     convert: impl Fn(u64) -> T,
-) -> Lanes<T> {
+) -> &'a Values<T> {
     let operand = instruction.sources[source];
     let (keep, flip) = sign_masks(operand, 1 << 31);
     let join = move |low: u32, high: u32| convert(u64::from(high & keep ^ flip) << 32 | u64::from(low));
     if let Place::Vector(first) = operand.place {
         let (low, high) = (&state.vectors[usize::from(first)], &state.vectors[usize::from(first) + 1]);
-        return each_lane(move |lane| join(low[lane], high[lane]));
+        return spare.fill(move |lane| join(low[lane], high[lane]));
     }
     let value = state.double_word(instruction, source);
     let value = join(value as u32, (value >> 32) as u32);
-    each_lane(move |_| value)
+    spare.fill(move |_| value)
 }
 
-#[inline(always)]
 fn write_bits<T: Lane>(
-    values: &Lanes<T>,
+    values: &Values<T>,
     state: &mut State,
     instruction: &Instruction,
     bits: impl Fn(T) -> u64 + Copy,
@@ -84,26 +88,20 @@ fn write_bits<T: Lane>(
     }
 }
 
-/// Turns denormals to zero unless they are `kept`, with no branch on that in the loop.
-#[inline(always)]
-fn flusher<F: Float>(kept: bool) -> impl Fn(F) -> F + Copy {
-    let least = if kept { F::ZERO } else { F::SMALLEST_NORMAL };
-    move |value| if value.magnitude() < least { F::ZERO.with_sign_of(value) } else { value }
-}
-
-#[inline(always)]
-fn write_floats<F: Float + Lane>(values: &Lanes<F>, state: &mut State, instruction: &Instruction) {
+fn write_floats<F: Float + Lane>(values: &Values<F>, state: &mut State, instruction: &Instruction) {
     let modified;
     let values = if instruction.modifiers.clamp || instruction.modifiers.output != 0 {
-        modified = Lanes(values.map(|value| modify(value, state.mode, instruction)));
+        modified = values.map(|value| modify(value, state.mode, instruction));
         &modified
     } else {
         values
     };
-    let flush = flusher::<F>(state.mode.writes_denormals(F::TYPE));
-    write_bits(values, state, instruction, move |value| {
-        if value.unordered() { F::NAN } else { flush(value) }.bits()
-    });
+    let canonical = |value: F| if value.unordered() { F::NAN } else { value }.bits();
+    if state.mode.writes_denormals(F::TYPE) {
+        write_bits(values, state, instruction, canonical);
+    } else {
+        write_bits(values, state, instruction, move |value| canonical(value.flushed()));
+    }
 }
 
 /// Applies `omod`, which the hardware ignores where results must follow IEEE 754, and then `clamp`.
@@ -117,77 +115,63 @@ fn modify<F: Float + Lane>(mut value: F, mode: Mode, instruction: &Instruction) 
     value
 }
 
-// `read` and `write` stay out of line, so that the hundreds of opcodes share one copy of each.
-macro_rules! integer_lanes {
-    ($($integer:ty: $kind:ident from $read:ident;)*) => {$(
-        impl Lane for $integer {
-            const TYPE: Type = Type::$kind;
-
-            #[inline(never)]
-            fn read(state: &State, instruction: &Instruction, source: usize) -> Lanes<Self> {
-                $read(state, instruction, source, |bits| bits as Self)
-            }
+/// The register of a source that has no modifiers.
+#[inline(always)]
+fn plain_register<'a>(state: &'a State, instruction: &Instruction, source: usize) -> Option<&'a Values<u32>> {
+    match instruction.sources[source] {
+        Operand { place: Place::Vector(number), absolute: false, negated: false, .. } => {
+            Some(&state.vectors[usize::from(number)])
         }
-
-        impl Output for $integer {
-            #[inline(never)]
-            fn write(values: &Lanes<Self>, state: &mut State, instruction: &Instruction) {
-                write_bits(values, state, instruction, |value| value as u64);
-            }
-        }
-    )*};
-}
-
-macro_rules! float_lanes {
-    ($($float:ty: $kind:ident from $read:ident;)*) => {$(
-        impl Lane for $float {
-            const TYPE: Type = Type::$kind;
-
-            #[inline(never)]
-            fn read(state: &State, instruction: &Instruction, source: usize) -> Lanes<Self> {
-                let flush = flusher(state.mode.reads_denormals(Self::TYPE));
-                $read(state, instruction, source, move |bits| flush(Self::from_bits(bits)))
-            }
-        }
-
-        impl Output for $float {
-            #[inline(never)]
-            fn write(values: &Lanes<Self>, state: &mut State, instruction: &Instruction) {
-                write_floats(values, state, instruction);
-            }
-        }
-    )*};
-}
-
-integer_lanes! {
-    u32: B32 from read_words;
-    i32: I32 from read_words;
-    u64: B64 from read_pairs;
-    i64: I64 from read_pairs;
-}
-
-float_lanes! {
-    f32: F32 from read_words;
-    f64: F64 from read_pairs;
-}
-
-impl Lane for Half {
-    const TYPE: Type = Type::F16;
-
-    fn read(state: &State, instruction: &Instruction, source: usize) -> Lanes<Half> {
-        read_words(state, instruction, source, |bits| Half(from_half(bits)))
+        _ => None,
     }
 }
 
-impl Lane for Bit {
-    const TYPE: Type = Type::Mask;
+/// Each row says how a type is read and, after `=>`, written. The code stays out of line, so that the hundreds
+/// of opcodes share one copy.
+macro_rules! lanes {
+    (|$state:ident, $instruction:ident, $source:ident, $spare:ident, $values:ident|
+     $($lane:ty: $kind:ident = $read:expr $(=> $write:expr)?;)*) => {$(
+        impl Lane for $lane {
+            const TYPE: Type = Type::$kind;
 
-    #[inline(never)]
-    fn read(state: &State, instruction: &Instruction, source: usize) -> Lanes<Bit> {
-        let mask = state.double_word(instruction, source);
+            #[inline(never)]
+            fn read<'a>($state: &'a State, $instruction: &Instruction, $source: usize, $spare: &'a mut Spare<Self>) -> &'a Values<Self> {
+                $read
+            }
+        }
+
+        $(impl Output for $lane {
+            #[inline(never)]
+            fn write($values: &Values<Self>, $state: &mut State, $instruction: &Instruction) {
+                $write
+            }
+        })?
+    )*};
+}
+
+lanes! { |state, it, source, spare, values|
+    u32: B32 = plain_register(state, it, source).unwrap_or_else(|| read_words((state, it, source), spare, |bits| bits))
+        => write_bits(values, state, it, u64::from);
+    i32: I32 = match plain_register(state, it, source) {
+        Some(register) => bytemuck::cast_ref(register),
+        None => read_words((state, it, source), spare, u32::cast_signed),
+    } => write_bits(values, state, it, |value| value as u64);
+    u64: B64 = read_pairs((state, it, source), spare, |bits| bits) => write_bits(values, state, it, |value| value);
+    i64: I64 = read_pairs((state, it, source), spare, u64::cast_signed) => write_bits(values, state, it, i64::cast_unsigned);
+    f32: F32 = match state.mode.reads_denormals(Type::F32) {
+        true => read_words((state, it, source), spare, f32::from_bits),
+        false => read_words((state, it, source), spare, |bits| f32::from_bits(bits).flushed()),
+    } => write_floats(values, state, it);
+    f64: F64 = match state.mode.reads_denormals(Type::F64) {
+        true => read_pairs((state, it, source), spare, f64::from_bits),
+        false => read_pairs((state, it, source), spare, |bits| f64::from_bits(bits).flushed()),
+    } => write_floats(values, state, it);
+    Half: F16 = read_words((state, it, source), spare, |bits| Half(from_half(bits)));
+    Bit: Mask = {
+        let mask = state.double_word(it, source);
         let (low, high) = (mask as u32, (mask >> 32) as u32);
-        each_lane(move |lane| Bit(if (lane as u32) < 32 { low } else { high } >> (lane as u32 % 32) & 1))
-    }
+        spare.fill(move |lane| Bit((if lane < 32 { low } else { high } & 1 << (lane % 32) != 0).into()))
+    };
 }
 
 /// Writes a comparison's mask. Inactive lanes get 0, and the `v_cmpx` opcodes set `exec` too.
@@ -202,10 +186,10 @@ pub(super) fn write_verdicts(state: &mut State, instruction: &Instruction, passe
 
 /// The low bits of a comparison's opcode say which outcomes pass: less, equal, greater, unordered.
 pub(super) fn compare<T: Lane + PartialOrd>(state: &mut State, instruction: &Instruction) {
-    let (a, b) = (T::read(state, instruction, 0), T::read(state, instruction, 1));
+    let (mut first, mut second) = (Spare::new(), Spare::new());
+    let (a, b) = (T::read(state, instruction, 0, &mut first), T::read(state, instruction, 1, &mut second));
     let [less, equal, greater, unordered] =
         [1, 2, 4, 8].map(|outcome| instruction.opcode.number & outcome != 0);
-    let (a, b) = (&a, &b);
     let passed = lanes_where(move |lane| {
         let (a, b) = (a[lane], b[lane]);
         less & (a < b) | equal & (a == b) | greater & (a > b) | unordered & a.partial_cmp(&b).is_none()
@@ -216,9 +200,12 @@ pub(super) fn compare<T: Lane + PartialOrd>(state: &mut State, instruction: &Ins
 /// `v_cmp_class`: the second source has a bit for each class. It sees denormals in every mode.
 pub(super) fn classify<F: Float + Lane>(state: &mut State, instruction: &Instruction) {
     let mode = std::mem::replace(&mut state.mode, Mode(u32::MAX));
-    let (values, classes) = (F::read(state, instruction, 0), u32::read(state, instruction, 1));
+    let (mut first, mut second) = (Spare::new(), Spare::new());
+    let (values, classes) =
+        (F::read(state, instruction, 0, &mut first), u32::read(state, instruction, 1, &mut second));
+    let passed = lanes_where(|lane| classes[lane] >> class_of(values[lane]) & 1 == 1);
     state.mode = mode;
-    write_verdicts(state, instruction, lanes_where(|lane| classes[lane] >> class_of(values[lane]) & 1 == 1));
+    write_verdicts(state, instruction, passed);
 }
 
 /// Signalling and quiet NaNs are 0 and 1. The rest count up the number line, from -∞ (2) to ∞ (9).
@@ -255,7 +242,7 @@ pub(super) fn move_relative(
         Place::Vector(number) => {
             *state.vectors.get(usize::from(number) + from as usize).ok_or(Cause::Register)?
         }
-        _ => u32::read(state, instruction, 0),
+        _ => Lanes([state.word(instruction, 0); LANES]),
     };
     let exec = state.exec();
     let register =

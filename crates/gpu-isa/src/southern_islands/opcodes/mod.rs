@@ -28,7 +28,7 @@ macro_rules! opcode {
             flags: false,
             #[allow(unused_variables)]
             execute: |$state, $instruction, $around| {
-                $meaning;
+                let () = $meaning;
                 Ok(())
             },
         }

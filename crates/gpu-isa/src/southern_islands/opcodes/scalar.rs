@@ -189,9 +189,11 @@ const CONTROL: &[Opcode] = opcodes! { |state, it, around|
     Sopp 9 s_cbranch_execnz Branch (I32 @ Immediate) -> Nothing = branch_if(state.exec() != 0, state, it);
     Sopp 10 s_barrier Barrier () -> Nothing = state.status = Status::AtBarrier;
     Sopp 12 s_waitcnt Wait (Counters @ Immediate) -> Nothing = ();
+    Sopp 13 s_sethalt Control (B32 @ Immediate) -> Nothing = if it.immediate & 1 == 1 { Err(Cause::Trap)? };
     Sopp 14 s_sleep Control (B32 @ Immediate) -> Nothing = ();
     Sopp 15 s_setprio Control (B32 @ Immediate) -> Nothing = ();
     Sopp 16 s_sendmsg Control (B32 @ Immediate) -> Nothing = ();
+    Sopp 17 s_sendmsghalt Control (B32 @ Immediate) -> Nothing = Err(Cause::Trap)?;
     Sopp 18 s_trap Control (B32 @ Immediate) -> Nothing = Err(Cause::Trap)?;
     Sopp 19 s_icache_inv Control () -> Nothing = ();
     Sopp 20 s_incperflevel Control (B32 @ Immediate) -> Nothing = ();

@@ -8,7 +8,7 @@ use super::super::opcode::{Format, Opcode, Type};
 use super::super::vector_unit::{self as unit, Bit, Half, Lane, Output};
 use crate::activity::{Operation, Rate};
 use crate::float::{self, Float, Round};
-use crate::lanes::{Lanes, each_lane, lanes_where};
+use crate::lanes::{Spare, lanes_where};
 
 pub(super) const TABLES: &[&[Opcode]] = &[VOP2, VOP1, VOP3, ACROSS_LANES];
 
@@ -33,24 +33,25 @@ macro_rules! formulas {
             #[allow(unused_variables)]
             execute: |state, instruction, _| {
                 let [$($source,)* ..] = [0, 1, 2, 3];
-                $(let $source = &<$kind as Lane>::read(state, instruction, $source);)*
+                $(let mut spare = Spare::new();
+                let $source = <$kind as Lane>::read(state, instruction, $source, &mut spare);)*
                 let sources = move |lane: usize| ($($source[lane],)*);
-                $(if let Some(round) = state.mode.directed_rounding(<$result as Lane>::TYPE) {
-                    let values = Lanes(std::array::from_fn(|lane| $directed(sources(lane), round)));
-                    <$result as Output>::write(&values, state, instruction);
-                    return Ok(());
-                })?
-                let values = each_lane(move |$lane| {
-                    let ($($source,)*) = sources($lane);
-                    $formula
-                });
-                <$result as Output>::write(&values, state, instruction);
                 let flag = move |lane: usize| {
                     let ($($source,)*) = sources(lane);
                     $($flag)?
                 };
+                $(let (flags, _) = (lanes_where(flag), stringify!($flag));)?
+                let mut spare = Spare::new();
+                let values = match state.mode.directed_rounding(<$result as Lane>::TYPE) {
+                    $(Some(round) => spare.fill(move |lane| $directed(sources(lane), round)),)?
+                    _ => spare.fill(move |$lane| {
+                        let ($($source,)*) = sources($lane);
+                        $formula
+                    }),
+                };
+                <$result as Output>::write(values, state, instruction);
                 $(let _ = stringify!($flag);
-                state.set_pair(instruction.flags.register(), lanes_where(flag) & state.exec());)?
+                state.set_pair(instruction.flags.register(), flags & state.exec());)?
                 Ok(())
             },
         }),*]
