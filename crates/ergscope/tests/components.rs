@@ -21,13 +21,22 @@ fn json(output: Output) -> Value {
 
 fn assert_refused(output: Output, words: &[&str]) {
     let message = String::from_utf8_lossy(&output.stderr);
-    assert!(output.status.code() == Some(125) && words.iter().all(|word| message.contains(word)), "{message}");
+    assert!(
+        output.status.code() == Some(125) && words.iter().all(|word| message.contains(word)),
+        "{message}"
+    );
 }
 
 /// The network file that the manual shows.
 fn example_network() -> &'static str {
     let manual = include_str!("../../../docs/network.md");
-    manual.split("```toml\n").find(|block| block.starts_with("endpoints")).unwrap().split("```").next().unwrap()
+    manual
+        .split("```toml\n")
+        .find(|block| block.starts_with("endpoints"))
+        .unwrap()
+        .split("```")
+        .next()
+        .unwrap()
 }
 
 /// The figures are those of DRAMsim3, commit 2981759, on the same requests.
@@ -44,7 +53,11 @@ fn random_reads_and_writes_run_as_on_dramsim3() {
         }
         let report = json(ergscope(&format!("dram --json --device {device} mix.trace"), "mix.trace", &trace));
         for (key, expected) in ["bandwidth_gb_s", "read_latency_ns", "energy_j"].into_iter().zip(expected) {
-            assert!((report[key].as_f64().unwrap() / expected - 1.0).abs() < 0.05, "{device} {key}: {}", report[key]);
+            assert!(
+                (report[key].as_f64().unwrap() / expected - 1.0).abs() < 0.05,
+                "{device} {key}: {}",
+                report[key]
+            );
         }
     }
 }
@@ -61,7 +74,10 @@ fn a_dram_setting_takes_effect_or_is_refused() {
 
 #[test]
 fn a_bad_trace_is_refused_with_its_file_and_line() {
-    assert_refused(ergscope("dram bad.trace", "bad.trace", "0x40 READ 0\n0x80 REED 1\n"), &["bad.trace:2", "REED"]);
+    assert_refused(
+        ergscope("dram bad.trace", "bad.trace", "0x40 READ 0\n0x80 REED 1\n"),
+        &["bad.trace:2", "REED"],
+    );
     assert_refused(ergscope("dram empty.trace", "empty.trace", "\n"), &["empty.trace", "no requests"]);
 }
 
@@ -79,11 +95,25 @@ fn a_network_file_runs_and_its_mistakes_are_located() {
     assert!(report["stats"]["noc.link.west_to_east.flits"].as_u64().unwrap() > 0);
     let line = 1 + text.lines().position(|line| line.contains("to = \"east\"")).unwrap();
     let spoilt = text.replacen("to = \"east\"", "to = \"eats\"", 1);
-    assert_refused(ergscope("noc --topology net.toml", "net.toml", &spoilt), &[&format!("net.toml:{line}"), "eats"]);
+    assert_refused(
+        ergscope("noc --topology net.toml", "net.toml", &spoilt),
+        &[&format!("net.toml:{line}"), "eats"],
+    );
 }
 
 #[test]
 fn a_deadlock_is_foreseen_and_then_reported() {
     let output = ergscope("noc --topology ring:12 --virtual-channels 1 --rate 0.9", "unused", "");
     assert_refused(output, &["warning: the routes can deadlock", "is deadlocked"]);
+}
+
+#[test]
+fn a_network_file_gets_the_flit_model_unless_it_names_one() {
+    let run = |flags: &str, text: &str| {
+        json(ergscope(&format!("noc --json --topology net.toml{flags}"), "net.toml", text))
+    };
+    let (plain, stated) = (example_network(), format!("{}Model = \"reservation\"\n", example_network()));
+    assert_eq!(run("", plain), run(" --model flit", &stated));
+    assert_eq!(run("", &stated), run(" --model reservation", plain));
+    assert_ne!(run("", plain), run("", &stated));
 }

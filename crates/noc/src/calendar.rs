@@ -37,16 +37,18 @@ impl Calendar {
         starts.checked_ilog2().map_or(self.end, |bit| self.end - 1 - u64::from(bit))
     }
 
-    /// Takes a gap that [`Calendar::first_gap`] found.
+    /// Books [`Calendar::first_gap`], and returns its start.
     #[inline]
-    pub(crate) fn book(&mut self, start: u64, length: u64) {
+    pub(crate) fn take_first_gap(&mut self, from: u64, length: u64) -> u64 {
+        let start = self.first_gap(from, length);
         if start >= self.end {
-            let skipped = start - self.end;
-            self.free = shifted(shifted(self.free, skipped) | low_bits(skipped), length);
+            // The cycles that are skipped are free, so complementing lets a shift fill them in.
+            self.free = shifted(!shifted(!self.free, start - self.end), length);
             self.end = start + length;
         } else {
             self.free &= !(low_bits(length) << (self.end - start - length));
         }
+        start
     }
 }
 
@@ -66,8 +68,7 @@ mod tests {
             let cycles = |start: u64| start as usize..(start + length) as usize;
             let earliest = from.max(calendar.end.saturating_sub(WINDOW));
             let expected = (earliest..).find(|&start| !busy[cycles(start)].contains(&true)).unwrap();
-            assert_eq!(calendar.first_gap(from, length), expected);
-            calendar.book(expected, length);
+            assert_eq!(calendar.take_first_gap(from, length), expected);
             busy[cycles(expected)].fill(true);
         }
     }

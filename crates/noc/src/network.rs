@@ -81,7 +81,7 @@ impl Network {
         self.flits += u64::from(flits);
         match &mut self.transport {
             Transport::Reservation(model) => {
-                let arrived = model.send(&self.graph, &self.routes, &message, flits.into(), cycle);
+                let arrived = model.send(&self.routes, &message, flits.into(), cycle);
                 count_arrival(&mut self.endpoints, &Landed { message, sent: cycle, arrived });
                 Sent::At(self.clock.time(arrived))
             }
@@ -203,7 +203,7 @@ impl Network {
 
     fn link_counters(&self, link: LinkId, cycles: u64) -> LinkCounters {
         let counters = match &self.transport {
-            Transport::Reservation(model) => model.link_counters(link),
+            Transport::Reservation(model) => model.link_counters(&self.graph, link),
             Transport::Flit(model) => model.link_counters(link, cycles),
         };
         LinkCounters { cycles, ..counters }

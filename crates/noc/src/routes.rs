@@ -107,6 +107,12 @@ impl Routes {
         self.steps[to * self.nodes + at]
     }
 
+    /// Each node's step towards an endpoint.
+    #[inline]
+    pub(crate) fn towards(&self, to: NodeId) -> &[Step] {
+        &self.steps[to * self.nodes..][..self.nodes]
+    }
+
     /// The links of one route between two endpoints.
     pub(crate) fn path<'a>(
         &'a self,

@@ -12,6 +12,9 @@ const DRAIN_CYCLES: u64 = 5000;
 /// A network is saturated if it delivers less than this share of what is offered, and latency has tripled.
 const KEEPING_UP: f64 = 0.99;
 
+/// How many destinations of each endpoint have their zero-load latency worked out.
+const SURVEYED: f64 = 256.0;
+
 /// Who sends to whom.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Pattern {
@@ -53,9 +56,9 @@ pub struct Traffic {
 pub struct Measurement {
     /// Measured packets that arrived.
     pub packets: u64,
-    /// Their mean cycles from creation to the last flit's arrival.
-    pub latency: f64,
-    /// What that would be in an empty network.
+    /// Their mean cycles from creation to the last flit's arrival, if there were any.
+    pub latency: Option<f64>,
+    /// What that would be in an empty network. Beyond 256 endpoints it comes from a sample of pairs.
     pub zero_load_latency: f64,
     /// Flits that arrived during the measurement, for each endpoint and cycle.
     pub accepted_rate: f64,
@@ -120,7 +123,7 @@ impl Traffic {
         let falls_behind = (tally.accepted as f64) < KEEPING_UP * tally.created as f64;
         Ok(Measurement {
             packets: tally.arrived,
-            latency,
+            latency: (tally.arrived > 0).then_some(latency),
             zero_load_latency,
             accepted_rate: tally.accepted as f64 * f64::from(self.packet_flits) / slots,
             saturated: tally.in_flight > MAX_BACKLOG
@@ -155,14 +158,17 @@ impl Traffic {
     fn survey(&self, network: &Network) -> Result<(f64, u64, usize), TrafficError> {
         let (endpoints, bytes) = (network.graph.endpoints, self.packet_bytes(network));
         let (mut sum, mut weights, mut longest, mut unrouted) = (0.0, 0.0, 0, 0);
+        let mut random = Random::new(0);
         for (from, to) in (0..endpoints).flat_map(|from| (0..endpoints).map(move |to| (from, to))) {
             let weight = self.pattern.probability(from, to, endpoints);
-            if weight > 0.0 && network.has_route(from, to) {
+            let chance = (weight * SURVEYED).min(1.0);
+            if weight == 0.0 || !network.has_route(from, to) {
+                unrouted += usize::from(weight > 0.0 && from != to);
+            } else if weights == 0.0 || random.chance(chance) {
                 let cycles = network.clock().cycle_at(network.zero_load_latency(from, to, bytes));
-                (sum, weights, longest) =
-                    (sum + weight * cycles as f64, weights + weight, cycles.max(longest));
-            } else if weight > 0.0 && from != to {
-                unrouted += 1;
+                sum += weight / chance * cycles as f64;
+                weights += weight / chance;
+                longest = longest.max(cycles);
             }
         }
         if weights == 0.0 {

@@ -87,18 +87,6 @@ struct Description {
     network: Config,
 }
 
-/// The same file, for the settings whose default here differs from that in a machine.
-#[derive(serde::Deserialize)]
-struct Stated {
-    network: StatedSettings,
-}
-
-#[derive(Default, serde::Deserialize)]
-struct StatedSettings {
-    model: Option<Model>,
-    itemize_up_to: Option<u32>,
-}
-
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let network = build(&args)?;
     network.warnings().iter().for_each(|warning| warn(warning));
@@ -134,29 +122,37 @@ fn warn(warning: &str) {
 
 fn build(args: &Args) -> anyhow::Result<Network> {
     if let Some(Description { endpoints, network }) = parse_shape(&args.topology)? {
-        return Ok(Network::new(&with_flags(network, StatedSettings::default(), args), &endpoints)?);
+        return Ok(Network::new(&with_flags(network, &Value::Null, args), &endpoints)?);
     }
     let path = Path::new(&args.topology);
     ensure!(path.exists(), "--topology {} is neither a shape such as mesh:8x8 nor a file", args.topology);
     let document = Document::open(path)?;
     let Description { endpoints, network } = document.read()?;
-    let config = with_flags(network, document.read::<Stated>()?.network, args);
+    let config = with_flags(network, &document.read()?, args);
     Network::new(&config, &endpoints).map_err(|error| {
         document.locate(&if error.key == "endpoints" { error } else { error.within("network") }).into()
     })
 }
 
-fn with_flags(config: Config, stated: StatedSettings, args: &Args) -> Config {
+/// Applies the flags, and the two defaults that differ from a machine's unless `file` states them.
+fn with_flags(config: Config, file: &Value, args: &Args) -> Config {
+    let stated = |key| member(file, "network").and_then(|network| member(network, key)).is_some();
     Config {
-        model: args.model.or(stated.model).unwrap_or(Model::Flit),
+        model: args.model.unwrap_or(if stated("model") { config.model } else { Model::Flit }),
         routing: args.routing.or(config.routing),
         virtual_channels: args.virtual_channels.unwrap_or(config.virtual_channels),
         buffer_flits: args.buffer_flits.unwrap_or(config.buffer_flits),
         router_latency: args.router_latency.unwrap_or(config.router_latency),
         link_latency: args.link_latency.unwrap_or(config.link_latency),
-        itemize_up_to: stated.itemize_up_to.unwrap_or(u32::MAX),
+        itemize_up_to: if stated("itemize_up_to") { config.itemize_up_to } else { u32::MAX },
         ..config
     }
+}
+
+/// Keys may be written in any case, and with hyphens.
+fn member<'a>(table: &'a Value, key: &str) -> Option<&'a Value> {
+    let mut members = table.as_object()?.iter();
+    members.find(|(name, _)| name.replace('-', "_").eq_ignore_ascii_case(key)).map(|(_, value)| value)
 }
 
 /// A regular topology with an endpoint for each router, or nothing if `text` names a file.
@@ -232,10 +228,11 @@ fn print_row(rate: f64, measurement: &Measurement, first: bool) -> io::Result<()
     let busiest = links.max_by(|first, second| first.1.total_cmp(&second.1));
     let busiest = busiest.map_or("-".into(), |(name, share)| format!("{:3.0}% {name}", share * 100.0));
     let Measurement { accepted_rate, latency, zero_load_latency, packets, saturated, .. } = measurement;
+    let latency = latency.map_or("-".into(), |cycles| format!("{cycles:.2}"));
     let note = if *saturated { "  (saturated)" } else { "" };
     writeln!(
         out,
-        "{rate:7.3} {accepted_rate:9.3} {latency:9.2} {zero_load_latency:10.2} {packets:9}  {busiest}{note}"
+        "{rate:7.3} {accepted_rate:9.3} {latency:>9} {zero_load_latency:10.2} {packets:9}  {busiest}{note}"
     )
 }
 

@@ -27,7 +27,7 @@ fn latency_under_load_is_booksims() {
         (Topology::Torus, 16, Pattern::Transpose, 0.4, 26.39),
     ] {
         let measured = measure(&regular(topology, Model::Flit), endpoints, pattern, rate).unwrap();
-        assert_near(measured.latency, booksim);
+        assert_near(measured.latency.unwrap(), booksim);
         assert!(!measured.saturated);
     }
 }
