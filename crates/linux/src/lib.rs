@@ -1,10 +1,38 @@
 //! Linux as a guest program sees it: processes, files and system calls.
+//!
+//! The [`Kernel`] has no timing of its own. Its caller runs each cpu's user code with [`Kernel::execute`],
+//! and calls [`Kernel::enter`] with the time at every trap and whenever [`Kernel::wants_entry`] says so.
+//! [`RoundRobin`] is the smallest such caller.
+//!
+//! `entry` is the way in and out, and `syscall` the table of calls. Their handlers are in `task` (threads and
+//! processes), `mm`, `fs`, `ipc`, `signal` and `time`. `sched` decides who runs, `loader` builds a program's
+//! address space, and `synthetic` writes `/proc`, `/sys` and `/dev`.
 
-#[allow(dead_code)]
+mod abi;
+mod counters;
+mod entry;
 mod errno;
+mod fs;
+mod ipc;
+mod kernel;
 mod launch;
-#[allow(dead_code)]
+mod loader;
+mod mm;
 mod platform;
+mod round_robin;
+mod sched;
+mod signal;
+mod spawn;
+mod symbols;
+mod synthetic;
+mod syscall;
+mod table;
+mod task;
+mod time;
+mod user;
 
+pub use kernel::Kernel;
 pub use launch::{Ending, Idle, Launch, LoadError};
 pub use platform::{Cache, CacheKind, Core, Platform};
+pub use round_robin::RoundRobin;
+pub use task::{Pid, Tid};

@@ -1,5 +1,12 @@
 //! The simulated machine, as far as software can see it.
 
+use ergscope_x86 as x86;
+
+use crate::task::PID_MAX;
+
+const MOST_CPUS: usize = 4096;
+const VENDORS: [x86::Vendor; 2] = [x86::Vendor::Amd, x86::Vendor::Intel];
+
 /// All that CPUID, `/proc` and `/sys` tell the guest, and the kernel's own settings.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Platform {
@@ -7,7 +14,7 @@ pub struct Platform {
     pub cores: Vec<Core>,
     /// The caches on the first core's path to memory.
     pub caches: Vec<Cache>,
-    /// CPUID's vendor, such as `AuthenticAMD`.
+    /// CPUID's vendor: `AuthenticAMD` or `GenuineIntel`.
     pub vendor: String,
     /// CPUID's family, as `/proc/cpuinfo` shows it.
     pub family: u32,
@@ -66,6 +73,46 @@ impl Platform {
     /// The number of hardware threads.
     pub fn cpus(&self) -> usize {
         self.cores.iter().map(|core| core.threads).sum()
+    }
+
+    pub(crate) fn check(&self) -> Result<(), String> {
+        let most_threads = PID_MAX as usize / 2;
+        if !(1..=MOST_CPUS).contains(&self.cpus()) || self.cores.iter().any(|core| core.threads == 0) {
+            Err(format!("a machine has 1 to {MOST_CPUS} hardware threads, and each core at least one"))
+        } else if !(1..=most_threads).contains(&self.max_threads) {
+            Err(format!("os.max_threads must be from 1 to {most_threads}"))
+        } else if self.quantum_ns == 0 {
+            Err("the scheduler's quantum must be above zero".into())
+        } else if self.caches.iter().any(|cache| cache.ways == 0 || cache.block == 0 || cache.cores == 0) {
+            Err("a cache needs ways, a block size and a core".into())
+        } else {
+            Ok(())
+        }
+    }
+
+    pub(crate) fn cpuid(&self) -> x86::Cpuid {
+        let cache = |cache: &Cache| x86::Cache {
+            level: cache.level,
+            kind: match cache.kind {
+                CacheKind::Data => x86::CacheKind::Data,
+                CacheKind::Instruction => x86::CacheKind::Instruction,
+                CacheKind::Unified => x86::CacheKind::Unified,
+            },
+            size: cache.size,
+            ways: cache.ways,
+            block: cache.block,
+            shared_by: self.cpus_of(0..cache.cores).len() as u32,
+        };
+        x86::Cpuid::new(&x86::Description {
+            vendor: VENDORS.into_iter().find(|vendor| vendor.name() == self.vendor).unwrap_or(VENDORS[0]),
+            family: self.family,
+            model: self.model,
+            stepping: 0,
+            brand: self.brand.clone(),
+            cores: self.cores.len() as u32,
+            threads_per_core: self.cores[0].threads as u32,
+            caches: self.caches.iter().map(cache).collect(),
+        })
     }
 
     /// The cpus of a run of cores.

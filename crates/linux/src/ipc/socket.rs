@@ -1,0 +1,237 @@
+//! Socket pairs. There is no network, and no socket has an address.
+
+use super::channel::{Channel, Received};
+use super::pipe::Endpoint;
+use crate::Kernel;
+use crate::abi::{bytes_of, pair};
+use crate::errno::*;
+use crate::fs::{FileId, flags};
+use crate::sched::WaitKey;
+use crate::user::{Buffer, total_length};
+
+const CAPACITY: usize = 208 << 10;
+const AF_UNIX: u32 = 1;
+const AF_INET: u32 = 2;
+const AF_INET6: u32 = 10;
+const SOL_SOCKET: u32 = 1;
+const SCM_RIGHTS: u32 = 1;
+const CONTROL_HEADER: u64 = 16;
+const MOST_FILES_IN_A_MESSAGE: u64 = 253;
+
+const PEEK: u32 = 2;
+const CONTROL_TRUNCATED: u32 = 8;
+const TRUNCATED: u32 = 0x20;
+const DONT_WAIT: u32 = 0x40;
+const WAIT_ALL: u32 = 0x100;
+const NO_SIGNAL: u32 = 0x4000;
+const FILES_CLOSE_ON_EXEC: u32 = 0x4000_0000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum SocketType {
+    Stream = 1,
+    Datagram = 2,
+    SequencedPackets = 5,
+}
+
+impl Kernel {
+    /// libc tries local sockets for name services on its own, so only network ones get a warning.
+    pub(crate) fn sys_socket(&mut self, family: u32) -> Answer {
+        if matches!(family, AF_INET | AF_INET6) {
+            self.warn(
+                "the guest asked for a network socket, and was refused: the machine has no network".into(),
+            );
+        }
+        fail(EAFNOSUPPORT)
+    }
+
+    pub(crate) fn sys_socketpair(&mut self, family: u32, kind: u32, address: u64) -> Answer {
+        require(family == AF_UNIX, EAFNOSUPPORT)?;
+        let options = kind & (flags::CLOSE_ON_EXEC | flags::NON_BLOCKING);
+        let types = [SocketType::Stream, SocketType::Datagram, SocketType::SequencedPackets];
+        let socket = types.into_iter().find(|&known| known as u32 == kind & !options).ok_or(EINVAL)?;
+        let [there, back] =
+            [(); 2].map(|()| self.channels.add(Channel::new(CAPACITY, socket != SocketType::Stream)));
+        let ends = [(back, there), (there, back)].map(|(input, output)| {
+            let endpoint = Endpoint { input: Some(input), output: Some(output), socket: Some(socket) };
+            let inode = self.inodes.fresh_number();
+            self.open_endpoint(
+                endpoint,
+                options | flags::READ_WRITE,
+                format!("socket:[{inode}]").into(),
+                inode,
+            )
+        });
+        self.install_pair(ends, options, address)
+    }
+
+    /// The socket behind a descriptor, and whether a call with these options may block on it.
+    fn socket(&self, fd: i32, options: u32) -> Answer<(Endpoint, bool)> {
+        let file = &self.files[self.file_of(fd)?];
+        let endpoint = file.endpoint().filter(|endpoint| endpoint.socket.is_some()).ok_or(ENOTSOCK)?;
+        Ok((endpoint, file.blocks() && options & DONT_WAIT == 0))
+    }
+
+    pub(crate) fn refuse_on_pair(&self, fd: i32) -> Answer {
+        self.socket(fd, 0).and(fail(EISCONN))
+    }
+
+    pub(crate) fn sys_sendto(&mut self, fd: i32, buffers: &[Buffer], options: u32) -> Answer {
+        self.send_message(fd, buffers, &[], options)
+    }
+
+    pub(crate) fn sys_sendmsg(&mut self, fd: i32, header: u64, options: u32) -> Answer {
+        let [_, _, vector, count, control, control_length] = self.read_words(header)?;
+        let (buffers, files) =
+            (self.read_buffers(vector, count)?, self.read_rights(control, control_length)?);
+        self.send_message(fd, &buffers, &files, options)
+    }
+
+    fn send_message(&mut self, fd: i32, buffers: &[Buffer], files: &[FileId], options: u32) -> Answer {
+        let (endpoint, wait) = self.socket(fd, options)?;
+        let result = self.send(endpoint, buffers, files, wait);
+        if result == fail(EPIPE) && options & NO_SIGNAL == 0 {
+            self.raise_sigpipe();
+        }
+        result
+    }
+
+    fn read_rights(&mut self, mut address: u64, mut left: u64) -> Answer<Vec<FileId>> {
+        let mut files = Vec::new();
+        while left >= CONTROL_HEADER {
+            let [length, kind] = self.read_words(address)?;
+            require((CONTROL_HEADER..=left.min(1 << 16)).contains(&length), EINVAL)?;
+            for offset in
+                (CONTROL_HEADER..length - 3).step_by(4).filter(|_| kind == pair(SOL_SOCKET, SCM_RIGHTS))
+            {
+                require((files.len() as u64) < MOST_FILES_IN_A_MESSAGE, EINVAL)?;
+                let fd = self.read_u32(address + offset)?;
+                files.push(self.file_of(fd as i32)?);
+            }
+            address += length.next_multiple_of(8);
+            left = left.saturating_sub(length.next_multiple_of(8));
+        }
+        Ok(files)
+    }
+
+    pub(crate) fn sys_recvfrom(
+        &mut self,
+        fd: i32,
+        buffers: &[Buffer],
+        options: u32,
+        name_length: u64,
+    ) -> Answer {
+        let (count, received) = self.receive(fd, buffers, options)?;
+        received.files.into_iter().for_each(|file| self.release_file(file));
+        if name_length != 0 {
+            self.write_u32(name_length, 0)?;
+        }
+        Ok(count)
+    }
+
+    pub(crate) fn sys_recvmsg(&mut self, fd: i32, header: u64, options: u32) -> Answer {
+        let [name, _, vector, buffer_count, control, room] = self.read_words(header)?;
+        let buffers = self.read_buffers(vector, buffer_count)?;
+        let (count, Received { bytes, files, length }) = self.receive(fd, &buffers, options)?;
+        let fitting = (room.saturating_sub(CONTROL_HEADER) / 4) as usize;
+        let install = |&file: &FileId| self.install(file, 0, options & FILES_CLOSE_ON_EXEC != 0).ok();
+        let fds: Vec<u8> =
+            files.iter().take(fitting).map_while(install).flat_map(|fd| (fd as u32).to_le_bytes()).collect();
+        files.iter().for_each(|&file| self.release_file(file));
+
+        let control_length = if fds.is_empty() { 0 } else { CONTROL_HEADER + fds.len() as u64 };
+        if control_length > 0 {
+            self.write_bytes(
+                control,
+                &[&bytes_of(&[control_length, pair(SOL_SOCKET, SCM_RIGHTS)])[..], &fds].concat(),
+            )?;
+        }
+        let lost_bytes = if length > bytes.len() { TRUNCATED } else { 0 };
+        let lost_files = if fds.len() / 4 < files.len() { CONTROL_TRUNCATED } else { 0 };
+        let used = control_length.next_multiple_of(8).min(room);
+        self.write_words(
+            header,
+            &[name, 0, vector, buffer_count, control, used, (lost_bytes | lost_files).into()],
+        )?;
+        Ok(count)
+    }
+
+    /// Fills the buffers, and returns the call's result with the last piece that was read.
+    fn receive(&mut self, fd: i32, buffers: &[Buffer], options: u32) -> Answer<(u64, Received)> {
+        let ((endpoint, wait), total) = (self.socket(fd, options)?, total_length(buffers));
+        let waits_for_all =
+            wait && endpoint.socket == Some(SocketType::Stream) && options & (WAIT_ALL | PEEK) == WAIT_ALL;
+        loop {
+            let (id, done) = (self.await_input(endpoint, wait)?, self.call().progress);
+            let (channel, most) = (&mut self.channels[id], total.saturating_sub(done) as usize);
+            let received = if options & PEEK != 0 { channel.peek(most) } else { channel.pop(most) };
+            self.wake_all(WaitKey::Writable(id));
+            if let Err(stop) = self.scatter(buffers, done, &received.bytes) {
+                received.files.into_iter().for_each(|file| self.release_file(file));
+                return Err(stop);
+            }
+            let count =
+                done + if options & TRUNCATED != 0 { received.length } else { received.bytes.len() } as u64;
+            if !waits_for_all || count >= total || received.bytes.is_empty() || !received.files.is_empty() {
+                return Ok((count, received));
+            }
+            self.call_mut().progress = count;
+        }
+    }
+
+    pub(crate) fn sys_shutdown(&mut self, fd: i32, how: u32) -> Answer {
+        let (Endpoint { input, output, .. }, _) = self.socket(fd, 0)?;
+        let sides = *[[input, None], [None, output], [input, output]].get(how as usize).ok_or(EINVAL)?;
+        for id in sides.into_iter().flatten() {
+            self.channels[id].shut = true;
+            self.channel_lost_an_end(id);
+        }
+        Ok(0)
+    }
+
+    pub(crate) fn sys_getsockname(&mut self, fd: i32, address: u64, length: u64) -> Answer {
+        self.socket(fd, 0)?;
+        self.write_sized(address, length, &(AF_UNIX as u16).to_le_bytes())
+    }
+
+    /// Options are accepted and ignored, except for timeouts, whose loss would change what the guest does.
+    pub(crate) fn sys_setsockopt(&mut self, fd: i32, level: u32, option: u32, value: u64) -> Answer {
+        const TIMEOUTS: [u32; 2] = [20, 21];
+        self.socket(fd, 0)?;
+        require(level == SOL_SOCKET, EOPNOTSUPP)?;
+        require(!TIMEOUTS.contains(&option) || self.read_words(value)? == [0, 0], ENOPROTOOPT).map(|()| 0)
+    }
+
+    pub(crate) fn sys_getsockopt(
+        &mut self,
+        fd: i32,
+        level: u32,
+        option: u32,
+        address: u64,
+        length: u64,
+    ) -> Answer {
+        const TYPE: u32 = 3;
+        const ERROR: u32 = 4;
+        const SEND_BUFFER: u32 = 7;
+        const RECEIVE_BUFFER: u32 = 8;
+        const ACCEPTS: u32 = 30;
+        const PROTOCOL: u32 = 38;
+        const DOMAIN: u32 = 39;
+        let (endpoint, _) = self.socket(fd, 0)?;
+        require(level == SOL_SOCKET, EOPNOTSUPP)?;
+        let value = match option {
+            TYPE => endpoint.socket.map_or(0, |socket| socket as u32),
+            ERROR | ACCEPTS | PROTOCOL => 0,
+            SEND_BUFFER | RECEIVE_BUFFER => CAPACITY as u32,
+            DOMAIN => AF_UNIX,
+            _ => return fail(ENOPROTOOPT),
+        };
+        self.write_sized(address, length, &value.to_le_bytes())
+    }
+
+    /// Writes as much as the `socklen_t` at `length` allows, and sets that to the full length.
+    fn write_sized(&mut self, address: u64, length: u64, bytes: &[u8]) -> Answer {
+        let room = self.read_u32(length)? as usize;
+        self.write_bytes(address, &bytes[..room.min(bytes.len())])?;
+        self.write_u32(length, bytes.len() as u32).map(|()| 0)
+    }
+}

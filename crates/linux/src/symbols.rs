@@ -1,0 +1,96 @@
+//! Names for guest addresses, for reports of crashes and deadlocks.
+
+use std::path::Path;
+
+use ergscope_vm::{PAGE_SIZE, Protection, Region};
+use object::{Object, ObjectSegment, ObjectSymbol, ReadCache};
+
+use crate::{Kernel, abi};
+
+/// How many words of the stack are searched for a caller.
+const STACK_WORDS_SEARCHED: u64 = 1024;
+
+impl Kernel {
+    /// Where the current thread is. Outside the program's own code, a likely caller in it is named too.
+    pub(crate) fn describe_callers(&mut self) -> String {
+        let rip = self.thread().registers.rip;
+        let place = self.describe_code(rip);
+        match self.likely_caller().filter(|_| !self.is_program_code(rip)) {
+            Some(caller) => format!("{place}, probably called from {}", self.describe_code(caller - 1)),
+            None => place,
+        }
+    }
+
+    fn describe_code(&mut self, address: u64) -> String {
+        let region = self.user().region_at(address).cloned();
+        let Some(region) = region.filter(|region| region.file.is_some()) else {
+            return "no known function".into();
+        };
+        let file = region.name.rsplit('/').next().unwrap_or_default();
+        match self.symbol_at(address) {
+            Some(function) => format!("{function} ({file})"),
+            None => {
+                format!("a function without a symbol ({file}+{:#x})", address - region.start + region.offset)
+            }
+        }
+    }
+
+    fn is_program_code(&mut self, address: u64) -> bool {
+        let program = self.space().layout.executable.clone();
+        let is_code = |region: &Region| {
+            region.protection.contains(Protection::EXECUTE) && Path::new(&*region.name) == program
+        };
+        self.user().region_at(address).is_some_and(is_code)
+    }
+
+    /// The first word on the stack that points just past a call in the program. Stale words can mislead it.
+    fn likely_caller(&mut self) -> Option<u64> {
+        let top = self.thread().registers.gpr[abi::RSP];
+        for index in 0..STACK_WORDS_SEARCHED {
+            let [word] = self.read_words(top.wrapping_add(8 * index)).ok()?;
+            if self.is_program_code(word)
+                && self.read_bytes(word - 6, 6).is_ok_and(|code| ends_in_call(&code))
+            {
+                return Some(word);
+            }
+        }
+        None
+    }
+
+    /// The demangled name of the function or variable at an address of the current thread.
+    pub(crate) fn symbol_at(&mut self, address: u64) -> Option<String> {
+        let space = self.user();
+        let below: Vec<&Region> = space.regions().filter(|region| region.start <= address).collect();
+        // Zeroed variables lie in an anonymous region just above their file's.
+        let file = below.iter().rev().find_map(|region| region.file)?;
+        let first = below.iter().rev().find(|region| region.file == Some(file) && region.offset == 0)?;
+        symbol_in_file(Path::new(&*first.name), address - first.start)
+    }
+}
+
+/// A direct call, or an indirect one with a 32-bit, an 8-bit or no displacement.
+fn ends_in_call(code: &[u8]) -> bool {
+    let indirect = |length: usize| code[6 - length] == 0xff && code[7 - length] >> 3 & 7 == 2;
+    code[1] == 0xe8 || [6, 3, 2].into_iter().any(indirect)
+}
+
+/// The symbol that covers the byte `distance` past the start of a loaded ELF file.
+fn symbol_in_file(path: &Path, distance: u64) -> Option<String> {
+    let cache = ReadCache::new(std::fs::File::open(path).ok()?);
+    let elf = object::File::parse(&cache).ok()?;
+    let start = elf.segments().map(|segment| segment.address()).min()? & !(PAGE_SIZE - 1);
+    let address = start.wrapping_add(distance);
+    let symbols = elf.symbols().chain(elf.dynamic_symbols()).filter(|symbol| symbol.is_definition());
+    let covering = symbols.filter(|symbol| address.wrapping_sub(symbol.address()) < symbol.size().max(1));
+    // Of aliases, the one with the fewest leading underscores is the one that people know.
+    let names = covering.filter_map(|symbol| symbol.name().ok());
+    names.min_by_key(|name| name.len() - name.trim_start_matches('_').len()).map(demangle)
+}
+
+fn demangle(name: &str) -> String {
+    if let Ok(rust) = rustc_demangle::try_demangle(name) {
+        return format!("{rust:#}");
+    }
+    let cpp = name.starts_with("_Z").then(|| cpp_demangle::Symbol::new(name).ok()?.demangle().ok());
+    cpp.flatten().unwrap_or_else(|| name.to_string())
+}
