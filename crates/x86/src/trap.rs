@@ -9,7 +9,8 @@ use crate::registers::gpr::{RAX, RDX};
 /// An event that ends a run.
 ///
 /// A *fault* leaves `rip` at its instruction, which is not counted and has had no effect (but a `rep`
-/// instruction keeps its progress). After any other trap, `rip` is past the instruction, which is counted.
+/// instruction or a gather keeps its progress). After any other trap, `rip` is past the instruction, which
+/// is counted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Trap {
     /// `syscall`. It has already put the return address in RCX and the flags in R11.
