@@ -158,13 +158,18 @@ impl Core {
         }
     }
 
-    /// A thread, by its index in the core, that has drained. It must now be started or stopped.
+    /// A thread that has drained, as a [`Source`] numbers it. It must now be started or stopped.
     #[inline]
     pub fn drained(&self) -> Option<usize> {
-        self.threads.iter().position(Thread::has_drained)
+        self.threads.iter().find(|thread| thread.has_drained()).map(|thread| thread.id)
     }
 
-    /// Has an idle or drained thread run `guest` from `now`.
+    /// Its clock.
+    pub fn clock(&self) -> Clock {
+        self.clock
+    }
+
+    /// Has an idle or drained thread, by its index in the core, run `guest` from `now`.
     pub fn start(&mut self, thread: usize, guest: Guest, entrance: Entrance, now: Time) {
         let cycle = self.set_running(thread, true, now);
         let (thread, config) = (&mut self.threads[thread], &self.shared.config);
@@ -173,7 +178,10 @@ impl Core {
             Entrance::Syscall => config.syscall_latency,
             Entrance::ContextSwitch => config.context_switch_latency,
         };
-        thread.guest = guest;
+        if std::mem::replace(&mut thread.guest, guest).space != guest.space {
+            // The space may have changed, or its number been used again, since this core last ran it.
+            thread.mappings = u64::MAX;
+        }
         thread.front.redirect(cycle + u64::from(latency), config);
         thread.front.starved_by = Slot::Serialize;
     }

@@ -10,8 +10,8 @@ pub struct Executed<'a> {
     pub code: &'a Cracked,
     /// What it did.
     pub trace: &'a Trace,
-    /// Whether pages have moved since the thread's last block, so that TLB entries are stale.
-    pub remapped: bool,
+    /// The version of the address space's mappings. It changes whenever TLB entries have become stale.
+    pub mappings: u64,
 }
 
 /// The programs on a machine's hardware threads, which are numbered across all cores.

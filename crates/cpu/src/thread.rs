@@ -84,6 +84,8 @@ pub(crate) struct Thread {
     index: u32,
     pub(crate) running: bool,
     pub(crate) guest: Guest,
+    /// The version of the guest's mappings that the TLBs reflect.
+    pub(crate) mappings: u64,
     pub(crate) front: FrontEnd,
     pub(crate) window: Window,
     pub(crate) table: RenameTable,
@@ -113,6 +115,7 @@ impl Thread {
             index,
             running: false,
             guest: Guest::default(),
+            mappings: u64::MAX,
             front: FrontEnd::new(config),
             wheel: Wheel::new(window.slots()),
             window,

@@ -123,6 +123,12 @@ impl<'a> Group<'a> {
     pub fn item(self, item: &'a str) -> Group<'a> {
         Group { item, ..self }
     }
+
+    /// The units that it adds to: the whole, each subtotal, and its own.
+    pub(crate) fn units(self) -> impl Iterator<Item = &'a str> {
+        let subtotals = self.unit.match_indices('.').map(move |(end, _)| &self.unit[..end]);
+        std::iter::once("").chain(subtotals).chain((!self.unit.is_empty()).then_some(self.unit))
+    }
 }
 
 /// Collects counters from the models. A model must record the same sets in the same order every time.
@@ -152,6 +158,14 @@ impl<'a> Recorder<'a> {
             layout.declare(group, self.values.len(), counters, &[]);
         }
         self.values.extend(values);
+    }
+
+    /// Records a physical quantity as `count` steps of `scale`, so that differences of snapshots stay exact.
+    pub fn record_scaled(&mut self, group: Group, counter: Counter, count: u64, scale: f64) {
+        if let Some(layout) = &mut self.layout {
+            layout.declare_scaled(group, self.values.len(), counter, scale);
+        }
+        self.values.push(count);
     }
 }
 

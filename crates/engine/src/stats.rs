@@ -24,10 +24,10 @@ impl Value {
 }
 
 /// A statistic's name, unit and meaning.
-#[derive(Clone, Copy, Debug)]
-pub struct Definition<'a> {
+#[derive(Clone, Debug)]
+pub struct Definition {
     /// Its dotted name.
-    pub name: &'a str,
+    pub name: String,
     /// Its unit.
     pub unit: &'static str,
     /// Its meaning.
@@ -40,6 +40,8 @@ pub struct Definition<'a> {
 enum Formula {
     /// The sum of these places in a snapshot.
     Sum(Vec<usize>),
+    /// The sum of these places, each times its scale.
+    Scaled(Vec<(usize, f64)>),
     /// The name of the numerator, and the names under which the denominator may stand.
     Quotient(String, [String; 2]),
 }
@@ -66,9 +68,9 @@ impl Layout {
     }
 
     /// Every statistic's definition.
-    pub fn definitions(&self) -> impl Iterator<Item = Definition<'_>> {
+    pub fn definitions(&self) -> impl Iterator<Item = Definition> {
         self.statistics.iter().map(|(name, statistic)| Definition {
-            name,
+            name: name.clone(),
             unit: statistic.counter.unit,
             meaning: statistic.counter.meaning,
             per_unit: statistic.per_unit,
@@ -90,6 +92,9 @@ impl Layout {
             Formula::Sum(places) => {
                 Value::Count(places.iter().fold(0, |sum: u64, &place| sum.saturating_add(snapshot.0[place])))
             }
+            Formula::Scaled(places) => {
+                Value::Real(places.iter().map(|&(place, scale)| snapshot.0[place] as f64 * scale).sum())
+            }
             Formula::Quotient(numerator, denominators) => {
                 let value = |name: &String| self.value(name, snapshot).map(Value::as_f64);
                 let above = value(numerator).expect("a ratio's numerator is declared");
@@ -99,34 +104,41 @@ impl Layout {
         }
     }
 
-    pub(crate) fn declare(
-        &mut self,
-        group: Group,
-        first_place: usize,
-        counters: &[Counter],
-        ratios: &[Ratio],
-    ) {
-        let subtotals = group.unit.match_indices('.').map(|(end, _)| &group.unit[..end]);
-        let own = (!group.unit.is_empty()).then_some(group.unit);
-        for unit in std::iter::once("").chain(subtotals).chain(own) {
-            let per_unit = !unit.is_empty();
-            let name = |last| dotted(&[group.component, unit, group.part, group.item, last]);
+    pub(crate) fn declare(&mut self, group: Group, first_place: usize, counters: &[Counter], ratios: &[Ratio]) {
+        for unit in group.units() {
             for (place, &counter) in (first_place..).zip(counters) {
-                let empty = Statistic { counter, per_unit, formula: Formula::Sum(Vec::new()) };
-                match &mut self.statistics.entry(name(counter.name)).or_insert(empty).formula {
+                match self.formula(group, unit, counter, Formula::Sum(Vec::new())) {
                     Formula::Sum(places) => places.push(place),
-                    Formula::Quotient(..) => panic!("{} is both a counter and a ratio", counter.name),
+                    _ => panic!("{} is declared in two ways", counter.name),
                 }
             }
             for ratio in ratios {
-                let denominators =
-                    [name(ratio.denominator), dotted(&[group.component, unit, ratio.denominator])];
-                let formula = Formula::Quotient(name(ratio.numerator), denominators);
-                let statistic = Statistic { counter: ratio.counter, per_unit, formula };
-                self.statistics.insert(name(ratio.counter.name), statistic);
+                let outer = dotted(&[group.component, unit, ratio.denominator]);
+                let denominators = [name_of(group, unit, ratio.denominator), outer];
+                let quotient = Formula::Quotient(name_of(group, unit, ratio.numerator), denominators);
+                self.formula(group, unit, ratio.counter, quotient);
             }
         }
     }
+
+    pub(crate) fn declare_scaled(&mut self, group: Group, place: usize, counter: Counter, scale: f64) {
+        for unit in group.units() {
+            match self.formula(group, unit, counter, Formula::Scaled(Vec::new())) {
+                Formula::Scaled(places) => places.push((place, scale)),
+                _ => panic!("{} is declared in two ways", counter.name),
+            }
+        }
+    }
+
+    /// A statistic's formula, which starts as `first` if the statistic is new.
+    fn formula(&mut self, group: Group, unit: &str, counter: Counter, first: Formula) -> &mut Formula {
+        let new = Statistic { counter, per_unit: !unit.is_empty(), formula: first };
+        &mut self.statistics.entry(name_of(group, unit, counter.name)).or_insert(new).formula
+    }
+}
+
+fn name_of(group: Group, unit: &str, last: &str) -> String {
+    dotted(&[group.component, unit, group.part, group.item, last])
 }
 
 fn dotted(parts: &[&str]) -> String {

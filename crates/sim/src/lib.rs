@@ -1,1 +1,17 @@
 //! Builds a machine and runs programs on it.
+//!
+//! `software` is the guests and their kernel. `functional` runs it with no timing, and `detailed` runs it on
+//! cores and caches. [`Simulation`] takes a run through its phases and reads the counters.
+
+mod detailed;
+mod functional;
+mod meter;
+mod options;
+mod platform;
+mod programs;
+mod simulation;
+mod software;
+mod timeline;
+
+pub use options::{Mode, Options};
+pub use simulation::{Ending, Error, Finished, Progress, Simulation, definitions};

@@ -27,14 +27,14 @@ impl Thread {
     }
 
     fn feed_executed(&mut self, cycle: &mut Cycle) -> bool {
-        let Some(Executed { code, trace, remapped }) = cycle.source.execute(self.id) else {
+        let Some(Executed { code, trace, mappings }) = cycle.source.execute(self.id) else {
             self.front.path = Path::Stopped;
             self.front.starved_by = Slot::Serialize;
             cycle.moved = true;
             return false;
         };
         let shared = &mut *cycle.shared;
-        if remapped {
+        if std::mem::replace(&mut self.mappings, mappings) != mappings {
             cycle.memory.flush_tlbs(shared.core, self.guest.space);
         }
 

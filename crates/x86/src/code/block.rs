@@ -23,7 +23,7 @@ pub struct Block {
     /// At least one, and at most [`Block::MAX_INSTRUCTIONS`]. The last may be invalid.
     pub instructions: Box<[Instruction]>,
     /// The micro-ops, once a timing model has asked for them.
-    pub cracked: OnceCell<uop::Cracked>,
+    cracked: OnceCell<uop::Cracked>,
     pub(super) first_op: u32,
     pub(super) first_node: u32,
 }
@@ -31,6 +31,12 @@ pub struct Block {
 impl Block {
     /// The most instructions in a block.
     pub const MAX_INSTRUCTIONS: usize = 32;
+
+    /// Its micro-ops.
+    #[inline]
+    pub fn cracked(&self) -> &uop::Cracked {
+        self.cracked.get_or_init(|| uop::Cracked::new(&self.instructions))
+    }
 
     /// Adds the block's ops to `ops`.
     pub(super) fn decode(

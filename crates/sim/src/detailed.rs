@@ -1,0 +1,236 @@
+//! Detailed mode: cores, the memory system and the kernel's timers, in one time order.
+
+use ergscope_cpu::{Core, Entrance, Guest, Totals};
+use ergscope_engine::{Clock, ConfigError, Recorder, Time};
+use ergscope_linux::{Idle, Tid};
+use ergscope_machine::Machine;
+use ergscope_memory::MemorySystem;
+use ergscope_x86::Trap;
+
+use crate::platform;
+use crate::software::{Pause, Software};
+use crate::timeline::Timeline;
+
+/// The cycles, over all busy cores, after which the caller gets control back.
+const CHUNK: u64 = 100_000;
+/// A machine that is busy but fetches nothing for this many cycles has stalled.
+const STALL_CYCLES: u64 = 100_000_000;
+
+pub(crate) struct Detailed {
+    cores: Vec<Core>,
+    memory: MemorySystem,
+    cpus: Vec<Cpu>,
+    /// The cores that have something to run, in order. The others cost nothing.
+    busy: Vec<usize>,
+    pub(crate) timeline: Timeline,
+    pub(crate) clock: Clock,
+    /// When the kernel's next timer is due.
+    deadline: Time,
+    /// Cpus that may have been given a thread.
+    woken: Vec<usize>,
+    /// The count of blocks fetched when it was last seen to change, and the time then.
+    last_progress: (u64, Time),
+}
+
+/// A hardware thread.
+struct Cpu {
+    core: usize,
+    thread: usize,
+    /// The program that it runs, and its counts when that was last charged.
+    tenant: Option<(usize, Totals)>,
+    last_thread: Option<Tid>,
+}
+
+impl Detailed {
+    pub(crate) fn new(machine: &Machine) -> Result<Detailed, ConfigError> {
+        let memory = MemorySystem::new(&machine.mem, &machine.clients()).map_err(|error| error.within("mem"))?;
+        let (mut cores, mut cpus) = (Vec::new(), Vec::new());
+        for (core, config) in platform::cores_of(machine).enumerate() {
+            cores.push(Core::new(&config, core, cpus.len(), &memory));
+            cpus.extend((0..config.threads as usize).map(|thread| Cpu { core, thread, tenant: None, last_thread: None }));
+        }
+        Ok(Detailed {
+            cores,
+            memory,
+            cpus,
+            busy: Vec::new(),
+            timeline: Timeline::default(),
+            clock: Clock::from_mhz(machine.cpu.frequency_mhz),
+            deadline: Time::NEVER,
+            woken: Vec::new(),
+            last_progress: (0, Time::ZERO),
+        })
+    }
+
+    /// Starts a phase: every cpu takes up the thread that the kernel has for it.
+    pub(crate) fn resume(&mut self, software: &mut Software) {
+        for (cpu, state) in self.cpus.iter_mut().enumerate() {
+            state.last_thread = software.kernel.running(cpu).or(state.last_thread);
+        }
+        self.woken.extend((0..self.cpus.len()).rev());
+        self.follow_kernel(software);
+    }
+
+    /// Runs for a while, stopping at `until` unless every thread sleeps through it.
+    pub(crate) fn run(&mut self, software: &mut Software, until: Time) -> Pause {
+        let chunk = self.clock.time(CHUNK / self.busy.len().max(1) as u64);
+        let until = until.min(self.timeline.now + chunk);
+        loop {
+            if self.busy.is_empty() {
+                return self.idle(software);
+            }
+            let (first, second) = self.earliest_wakes();
+            let event = self.memory.next_event();
+            if first.min(event) == Time::NEVER {
+                return self.stalled();
+            }
+            if first.min(event).min(self.deadline) >= until {
+                self.timeline.now = self.timeline.now.max(until);
+                return self.check_progress(software);
+            }
+            if event.min(self.deadline) <= first {
+                self.advance_to(event.min(self.deadline), software);
+            } else {
+                self.run_cores(first, second.min(self.deadline).min(until), software);
+            }
+        }
+    }
+
+    /// The two earliest times at which a core has work, which are equal if two cores share the first.
+    #[inline]
+    fn earliest_wakes(&self) -> (Time, Time) {
+        let wakes = self.busy.iter().map(|&core| self.cores[core].wake());
+        wakes.fold((Time::NEVER, Time::NEVER), |(first, second), wake| (first.min(wake), second.min(first.max(wake))))
+    }
+
+    /// Runs the cores that have work at `now`. One that is alone goes on until `until`.
+    #[inline]
+    fn run_cores(&mut self, now: Time, until: Time, software: &mut Software) {
+        for turn in 0..self.busy.len() {
+            let core = &mut self.cores[self.busy[turn]];
+            if core.wake() == now {
+                self.timeline.now = core.run(until, &mut self.memory, software);
+                if let Some(cpu) = core.drained() {
+                    // The list of busy cores may change. Those not yet run come up again.
+                    self.enter_kernel(cpu, software);
+                    return self.follow_kernel(software);
+                }
+            }
+        }
+    }
+
+    /// Handles the memory system's events and the kernel's timers up to `now`.
+    fn advance_to(&mut self, now: Time, software: &mut Software) {
+        self.timeline.now = now;
+        self.memory.advance(now);
+        while let Some(reply) = self.memory.pop_reply() {
+            self.cores[reply.core].deliver(reply, now, &mut self.memory, software);
+        }
+        if self.deadline <= now {
+            software.kernel.advance(self.timeline.guest());
+            self.follow_kernel(software);
+        }
+    }
+
+    /// No core has anything to run: time jumps, or the phase is over.
+    fn idle(&mut self, software: &mut Software) -> Pause {
+        if !software.may_run() {
+            return Pause::PhaseOver;
+        }
+        match software.kernel.idle(self.timeline.guest()) {
+            Idle::Until(deadline) => {
+                self.timeline.shorten_sleep(deadline);
+                self.deadline = self.timeline.when(deadline);
+                self.advance_to(self.deadline, software);
+            }
+            Idle::Ready | Idle::Finished => self.follow_kernel(software),
+            Idle::Deadlock(report) => return Pause::Stuck(report),
+        }
+        self.last_progress.1 = self.timeline.now;
+        Pause::Yield
+    }
+
+    /// Starts the idle cpus that the kernel has work for, and notes its next timer.
+    fn follow_kernel(&mut self, software: &mut Software) {
+        loop {
+            software.kernel.take_interrupted(&mut self.woken);
+            let Some(cpu) = self.woken.pop() else { break };
+            let wanted = software.kernel.wants_entry(cpu) || software.kernel.running(cpu).is_some();
+            if wanted && self.cpus[cpu].tenant.is_none() && software.may_run() {
+                self.enter_kernel(cpu, software);
+            }
+        }
+        self.deadline = software.kernel.next_deadline().map_or(Time::NEVER, |guest| self.timeline.when(guest));
+    }
+
+    /// Takes a drained or idle cpu through the kernel, and starts whichever thread comes out.
+    fn enter_kernel(&mut self, cpu: usize, software: &mut Software) {
+        self.charge(cpu, software);
+        let trap = software.take_trap(cpu);
+        if software.kernel.ending().is_none() {
+            software.kernel.enter(cpu, trap, self.timeline.guest());
+        }
+        let (kernel, state) = (&software.kernel, &mut self.cpus[cpu]);
+        let core = &mut self.cores[state.core];
+        let was_running = state.tenant.take().is_some();
+        match (kernel.running(cpu).filter(|_| software.may_run()), kernel.space_of(cpu), kernel.program_of(cpu)) {
+            (Some(thread), Some(space), Some(program)) => {
+                let entrance = match trap {
+                    _ if state.last_thread.replace(thread).is_some_and(|last| last != thread) => Entrance::ContextSwitch,
+                    None | Some(Trap::ReadTimestamp | Trap::ReadRandom { .. }) => Entrance::Resume,
+                    Some(_) => Entrance::Syscall,
+                };
+                core.start(state.thread, Guest { space: space.0, account: program as u8 }, entrance, self.timeline.now);
+                state.tenant = Some((program, core.totals(state.thread)));
+            }
+            _ if was_running => {
+                core.stop(state.thread, self.timeline.now);
+                if kernel.running(cpu).is_none() {
+                    // A thread that has slept comes back through the scheduler, even if it is the same one.
+                    state.last_thread = Some(Tid::MAX);
+                }
+            }
+            _ => {}
+        }
+        match (self.busy.binary_search(&state.core), core.is_running()) {
+            (Err(place), true) => self.busy.insert(place, state.core),
+            (Ok(place), false) => drop(self.busy.remove(place)),
+            _ => {}
+        }
+    }
+
+    /// Charges a cpu's program with what it has used since the last charge.
+    fn charge(&mut self, cpu: usize, software: &mut Software) {
+        let Cpu { core, thread, tenant, .. } = &mut self.cpus[cpu];
+        if let Some((program, charged)) = tenant {
+            self.cores[*core].catch_up(self.timeline.now);
+            let totals = self.cores[*core].totals(*thread);
+            software.programs.charge(*program, std::mem::replace(charged, totals), totals);
+        }
+    }
+
+    fn check_progress(&mut self, software: &Software) -> Pause {
+        if software.blocks != self.last_progress.0 {
+            self.last_progress = (software.blocks, self.timeline.now);
+        }
+        let patience = self.busy.iter().map(|&core| self.cores[core].clock().time(STALL_CYCLES)).max();
+        if Some(self.timeline.now - self.last_progress.1) > patience { self.stalled() } else { Pause::Yield }
+    }
+
+    fn stalled(&self) -> Pause {
+        let cores: String = self.busy.iter().map(|&core| self.cores[core].describe_waiting()).collect();
+        Pause::Stuck(format!("the model has stalled:\n{cores}{}", self.memory.describe_waiting()).trim_end().into())
+    }
+
+    /// Brings the counters up to the present, for [`Detailed::record`].
+    pub(crate) fn settle(&mut self, software: &mut Software) {
+        (0..self.cpus.len()).for_each(|cpu| self.charge(cpu, software));
+    }
+
+    pub(crate) fn record(&self, recorder: &mut Recorder, software: &Software) {
+        self.timeline.record(recorder);
+        self.cores.iter().for_each(|core| core.record(recorder));
+        self.memory.record(recorder, self.timeline.now);
+        software.programs.record(recorder, |_program| Some([0; 3]));
+    }
+}

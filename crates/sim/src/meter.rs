@@ -1,0 +1,33 @@
+//! Turns snapshots into the statistics of each interval and of the whole measurement.
+
+use ergscope_engine::{Layout, Snapshot, Value};
+
+pub(crate) struct Meter {
+    start: Snapshot,
+    last: Snapshot,
+    /// The length of an interval, and the cycle at which the current one ends.
+    interval: u64,
+    pub(crate) boundary: u64,
+}
+
+impl Meter {
+    /// Starts measuring in `cycle`.
+    pub(crate) fn new(start: Snapshot, cycle: u64, interval: u64) -> Meter {
+        Meter { last: start.clone(), start, interval, boundary: cycle.saturating_add(interval) }
+    }
+
+    /// Ends an interval in `cycle`. One that holds a long sleep is longer than the others.
+    pub(crate) fn close_interval(&mut self, layout: &Layout, snapshot: Snapshot, cycle: u64) -> Option<Vec<Value>> {
+        if cycle >= self.boundary {
+            self.boundary = cycle.saturating_add(self.interval - (cycle - self.boundary) % self.interval);
+        }
+        let counted = (snapshot != self.last).then(|| snapshot.since(&self.last));
+        self.last = snapshot;
+        counted.map(|counted| layout.values(&counted).collect())
+    }
+
+    /// The statistics from the start to the end of the last interval.
+    pub(crate) fn totals(&self, layout: &Layout) -> Vec<Value> {
+        layout.values(&self.last.since(&self.start)).collect()
+    }
+}

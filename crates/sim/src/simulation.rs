@@ -1,0 +1,240 @@
+//! One run, through its phases: skip, warm up, measure.
+
+use ergscope_engine::{Definition, Layout, Recorder, Snapshot, Value};
+use ergscope_linux::{self as linux, Kernel, Launch, LoadError};
+use ergscope_machine::Machine;
+
+use crate::detailed::Detailed;
+use crate::functional::Functional;
+use crate::meter::Meter;
+use crate::software::{Pause, Software};
+use crate::{Mode, Options, platform};
+
+/// Each program has an account in the memory system.
+const MAX_PROGRAMS: usize = 256;
+
+/// Why a run could not start.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The machine cannot be built.
+    #[error(transparent)]
+    Machine(#[from] ergscope_machine::Error),
+    /// A program cannot be loaded.
+    #[error(transparent)]
+    Load(#[from] LoadError),
+    /// There are too many programs, or none.
+    #[error("a run has 1 to {MAX_PROGRAMS} programs, not {0}")]
+    Programs(usize),
+}
+
+/// How a run ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// The guest exited with this status.
+    Exited(u8),
+    /// A signal killed the guest.
+    Killed {
+        /// The signal's number.
+        signal: u8,
+        /// A sentence that names the signal and, for a crash, the address and the function.
+        description: String,
+    },
+    /// It counted as many instructions as were asked for.
+    InstructionLimit,
+    /// The caller finished it early.
+    Interrupted,
+    /// The simulator could not go on: a deadlock, a stall or a limit.
+    Failed(String),
+}
+
+/// What came of one [`Simulation::advance`].
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Progress {
+    /// Instructions executed so far, uncounted ones included.
+    pub instructions: u64,
+    /// The statistics of an interval that has just ended.
+    pub interval: Option<Vec<Value>>,
+    /// New warnings.
+    pub warnings: Vec<String>,
+    /// Whether the run has ended.
+    pub finished: bool,
+}
+
+/// The results of a run.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Finished {
+    /// How it ended.
+    pub ending: Ending,
+    /// The statistics since the last interval ended, if anything happened since.
+    pub last_interval: Option<Vec<Value>>,
+    /// The statistics of the whole measurement.
+    pub totals: Vec<Value>,
+}
+
+enum Phase {
+    Skip,
+    Warmup,
+    Measure(Meter),
+}
+
+/// Programs running on a machine.
+pub struct Simulation {
+    options: Options,
+    software: Software,
+    functional: Functional,
+    /// `None` in functional mode.
+    detailed: Option<Detailed>,
+    layout: Layout,
+    phase: Phase,
+    ending: Option<Ending>,
+}
+
+/// Every statistic of a detailed run on `machine`, with those of a mix's first two programs.
+pub fn definitions(machine: &Machine) -> Result<Vec<Definition>, Error> {
+    let kernel = Kernel::new(platform::of(machine))?;
+    Ok(Simulation::of(machine, Software::new(kernel, 2), Options::default())?.definitions())
+}
+
+impl Simulation {
+    /// Builds the machine and loads the programs.
+    pub fn new(machine: &Machine, launches: &[Launch], options: Options) -> Result<Simulation, Error> {
+        if !(1..=MAX_PROGRAMS).contains(&launches.len()) {
+            return Err(Error::Programs(launches.len()));
+        }
+        let mut kernel = Kernel::new(platform::of(machine))?;
+        for launch in launches {
+            kernel.spawn(launch)?;
+        }
+        Simulation::of(machine, Software::new(kernel, launches.len()), options)
+    }
+
+    fn of(machine: &Machine, mut software: Software, options: Options) -> Result<Simulation, Error> {
+        let detailed = (options.mode == Mode::Detailed).then(|| Detailed::new(machine));
+        software.limit = options.skip;
+        let mut simulation = Simulation {
+            options,
+            software,
+            functional: Functional::new(machine),
+            detailed: detailed.transpose().map_err(|error| machine.locate(&error))?,
+            layout: Layout::default(),
+            phase: Phase::Skip,
+            ending: None,
+        };
+        simulation.layout = Layout::of(|recorder| simulation.record(recorder));
+        Ok(simulation)
+    }
+
+    /// The statistics that this run reports, in the order of every list of values.
+    pub fn definitions(&self) -> Vec<Definition> {
+        self.layout.definitions().collect()
+    }
+
+    /// Simulates for some milliseconds of host time.
+    pub fn advance(&mut self) -> Progress {
+        let mut warnings = Vec::new();
+        if self.ending.is_none() {
+            match self.run() {
+                Pause::Yield => {}
+                Pause::PhaseOver => self.next_phase(),
+                Pause::Stuck(reason) => self.ending = Some(Ending::Failed(reason)),
+            }
+            if self.ending.is_some() && !matches!(self.phase, Phase::Measure(_)) {
+                let executed = self.software.executed;
+                warnings.push(format!("the run ended after {executed} instructions, before any was to be counted"));
+            }
+        }
+        warnings.extend(self.software.kernel.take_warnings());
+        let due = matches!(&self.phase, Phase::Measure(meter) if self.cycle() >= meter.boundary);
+        let interval = if due { self.close_interval() } else { None };
+        Progress { instructions: self.software.executed, interval, warnings, finished: self.ending.is_some() }
+    }
+
+    /// Ends the run, wherever it is.
+    pub fn finish(mut self) -> Finished {
+        let last_interval = self.close_interval();
+        let totals = match &self.phase {
+            Phase::Measure(meter) => meter.totals(&self.layout),
+            _ => self.start_meter().totals(&self.layout),
+        };
+        Finished { ending: self.ending.unwrap_or(Ending::Interrupted), last_interval, totals }
+    }
+
+    fn run(&mut self) -> Pause {
+        let until = if let Phase::Measure(meter) = &self.phase { meter.boundary } else { u64::MAX };
+        match (&self.phase, &mut self.detailed) {
+            (Phase::Skip, _) | (_, None) => self.functional.run(&mut self.software, until),
+            (_, Some(detailed)) => detailed.run(&mut self.software, detailed.clock.time(until)),
+        }
+    }
+
+    fn next_phase(&mut self) {
+        if let Some(ending) = self.software.kernel.ending() {
+            self.ending = Some(ending.clone().into());
+            return;
+        }
+        let instructions = match self.phase {
+            Phase::Skip => {
+                if let Some(detailed) = &mut self.detailed {
+                    detailed.timeline.skip_to(self.functional.now());
+                }
+                self.phase = Phase::Warmup;
+                self.options.warmup
+            }
+            Phase::Warmup => {
+                self.phase = Phase::Measure(self.start_meter());
+                self.options.max_instructions.unwrap_or(u64::MAX)
+            }
+            Phase::Measure(_) => {
+                self.ending = Some(Ending::InstructionLimit);
+                return;
+            }
+        };
+        self.software.limit = self.software.executed.saturating_add(instructions);
+        if let Some(detailed) = &mut self.detailed {
+            detailed.resume(&mut self.software);
+        }
+    }
+
+    /// The present, in the cycles that intervals are measured in.
+    fn cycle(&self) -> u64 {
+        self.detailed.as_ref().map_or(self.functional.cycles, |detailed| detailed.clock.cycle_at(detailed.timeline.now))
+    }
+
+    fn start_meter(&mut self) -> Meter {
+        Meter::new(self.snapshot(), self.cycle(), self.options.interval_cycles())
+    }
+
+    fn close_interval(&mut self) -> Option<Vec<Value>> {
+        let (snapshot, cycle) = (self.snapshot(), self.cycle());
+        let Phase::Measure(meter) = &mut self.phase else { return None };
+        meter.close_interval(&self.layout, snapshot, cycle)
+    }
+
+    fn snapshot(&mut self) -> Snapshot {
+        if let Some(detailed) = &mut self.detailed {
+            detailed.settle(&mut self.software);
+        }
+        Snapshot::take(|recorder| self.record(recorder))
+    }
+
+    fn record(&self, recorder: &mut Recorder) {
+        self.software.kernel.record(recorder);
+        match &self.detailed {
+            Some(detailed) => detailed.record(recorder, &self.software),
+            None => self.functional.record(recorder, &self.software),
+        }
+    }
+}
+
+impl From<linux::Ending> for Ending {
+    fn from(ending: linux::Ending) -> Ending {
+        match ending {
+            linux::Ending::Exited(status) => Ending::Exited(status),
+            linux::Ending::Killed { signal, description } => Ending::Killed { signal, description },
+            linux::Ending::Failed(reason) => Ending::Failed(reason),
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! The guests and their kernel, as a source of instructions for either mode.
+
+use ergscope_cpu::{Executed, Source};
+use ergscope_linux::Kernel;
+use ergscope_memory::PageTable;
+use ergscope_vm::SpaceId;
+use ergscope_x86::uop::Cracked;
+use ergscope_x86::{Outcome, Trace, Trap};
+
+use crate::programs::Programs;
+
+pub(crate) struct Software {
+    pub(crate) kernel: Kernel,
+    pub(crate) programs: Programs,
+    /// Instructions executed since the start.
+    pub(crate) executed: u64,
+    /// The value of `executed` at which the current phase ends.
+    pub(crate) limit: u64,
+    /// Blocks handed to cores. Unlike `executed`, it grows during a long `rep` instruction.
+    pub(crate) blocks: u64,
+    /// For each cpu, the trap that it drains for.
+    traps: Vec<Option<Trap>>,
+    trace: Trace,
+}
+
+/// Why a mode stopped running.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Pause {
+    /// It has done as much as was asked.
+    Yield,
+    /// The phase's instructions are used up or the guest has ended, and nothing is in flight.
+    PhaseOver,
+    /// Nothing can ever move again, for this reason.
+    Stuck(String),
+}
+
+impl Software {
+    pub(crate) fn new(kernel: Kernel, programs: usize) -> Software {
+        Software {
+            programs: Programs::new(programs),
+            executed: 0,
+            limit: 0,
+            blocks: 0,
+            traps: vec![None; kernel.cpus()],
+            trace: Trace::default(),
+            kernel,
+        }
+    }
+
+    /// Whether the phase may execute more instructions.
+    #[inline]
+    pub(crate) fn may_run(&self) -> bool {
+        self.executed < self.limit && self.kernel.ending().is_none()
+    }
+
+    /// Executes up to `most` instructions on a cpu, with no trace.
+    pub(crate) fn run(&mut self, cpu: usize, most: u64) -> Outcome {
+        let outcome = self.kernel.execute(cpu, most.min(self.limit - self.executed));
+        self.executed += outcome.instructions;
+        outcome
+    }
+
+    pub(crate) fn take_trap(&mut self, cpu: usize) -> Option<Trap> {
+        self.traps[cpu].take()
+    }
+}
+
+impl Source for Software {
+    fn execute(&mut self, cpu: usize) -> Option<Executed<'_>> {
+        if self.traps[cpu].is_some() || self.kernel.wants_entry(cpu) || !self.may_run() {
+            return None;
+        }
+        let outcome = self.kernel.execute_block(cpu, self.limit - self.executed, &mut self.trace);
+        self.executed += outcome.instructions;
+        self.blocks += 1;
+        self.traps[cpu] = outcome.trap;
+        if self.trace.executed == 0 {
+            return None;
+        }
+        let mappings = self.kernel.memory().shootdowns(self.kernel.space_of(cpu)?);
+        Some(Executed { code: self.kernel.code(cpu).block(self.trace.block).cracked(), trace: &self.trace, mappings })
+    }
+
+    fn peek(&self, cpu: usize, address: u64) -> Option<&Cracked> {
+        let code = self.kernel.code(cpu);
+        code.peek(address).map(|block| code.block(block).cracked())
+    }
+}
+
+impl PageTable for Software {
+    fn frame(&self, space: u32, address: u64) -> Option<u64> {
+        self.kernel.memory().frame_of(SpaceId(space), address)
+    }
+}
