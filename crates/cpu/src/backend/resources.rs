@@ -62,16 +62,16 @@ impl Structure {
 pub(crate) struct Resources(i16x8);
 
 impl Resources {
-    pub(crate) const NONE: Resources = Resources(i16x8::new([0; 8]));
+    pub(crate) const NONE: Resources = Resources(i16x8::from_array([0; 8]));
 
     pub(super) const fn one(structure: Structure) -> Resources {
         let mut entries = [0; 8];
         entries[structure as usize] = 1;
-        Resources(i16x8::new(entries))
+        Resources(i16x8::from_array(entries))
     }
 
     fn of_each(count: impl Fn(Structure) -> u32) -> Resources {
-        Resources(i16x8::new(std::array::from_fn(|lane| {
+        Resources(i16x8::from_array(std::array::from_fn(|lane| {
             Structure::ALL.get(lane).map_or(0, |&s| count(s) as i16)
         })))
     }
@@ -88,7 +88,7 @@ impl Resources {
                 entries[Structure::Rob as usize] = !traits.contains(Traits::FUSED) as i16;
                 entries[Structure::IntRegisters as usize] = traits.contains(Traits::WRITES_INT) as i16;
                 entries[Structure::VectorRegisters as usize] = traits.contains(Traits::WRITES_VECTOR) as i16;
-                table[bits as usize] = Resources(i16x8::new(entries));
+                table[bits as usize] = Resources(i16x8::from_array(entries));
                 bits += 1;
             }
             table

@@ -1,0 +1,79 @@
+use ergscope_cpu::config::Dependence;
+
+use crate::back_end::MISS;
+use crate::rig::*;
+
+#[test]
+fn a_load_that_hits_takes_the_latency_of_the_cache() {
+    assert_near(cycles(&zen3(), "mov rax, [rdi]; add rdi, rax"), 5.0);
+    assert_near(cycles(&zen3(), "mov rax, [rdi + 8 * rax]"), 5.0);
+}
+
+#[test]
+fn a_load_across_two_blocks_takes_a_cycle_more() {
+    let run = steady(&zen3(), &["mov rax, [rdi + 60]; add rdi, rax"]);
+    assert_near(run.each("cycles"), 6.0);
+    assert_near(run.each("lsq.split_accesses"), 1.0);
+}
+
+#[test]
+fn a_store_forwards_to_a_load_that_it_covers() {
+    let config = zen3_with(|core| core.lsq.forward_latency = 7);
+    let run = steady(&config, &["mov [rdi], rax; mov eax, [rdi + 4]"]);
+    assert_near(run.each("cycles"), 7.0);
+    assert_near(run.each("lsq.forwarded_loads"), 1.0);
+}
+
+#[test]
+fn a_load_that_is_wider_than_the_store_waits_longer() {
+    let config = zen3_with(|core| core.lsq.partial_forward_latency = 21);
+    assert_near(cycles(&config, "mov [rdi], eax; mov rax, [rdi]"), 21.0);
+}
+
+#[test]
+fn a_load_that_passes_its_store_flushes_until_the_predictor_learns() {
+    let late_address = "imul rbx, rbx; imul rbx, rbx; mov [rdi + rbx], r15d; mov ecx, [rdi]; .rept 40; nop; .endr";
+    let violations = |policy| steady(&zen3_with(|core| core.lsq.dependence = policy), &[late_address]).each("lsq.order_violations");
+    assert!(violations(Dependence::Blind) > 0.3);
+    for policy in [Dependence::StoreSets, Dependence::Perfect, Dependence::Wait] {
+        assert_near(violations(policy), 0.0);
+    }
+}
+
+#[test]
+fn loads_that_may_not_speculate_wait_for_unrelated_stores() {
+    let unrelated = "mov rbx, [rdi]; imul rbx, rbx; mov [rdi + rbx + 64], eax";
+    assert!(cycles(&zen3(), unrelated) < 2.0);
+    assert_near(cycles(&zen3_with(|core| core.lsq.dependence = Dependence::Wait), unrelated), 8.0);
+}
+
+#[test]
+fn a_small_load_queue_limits_the_misses_in_flight() {
+    let with_entries = |entries| cycles(&zen3_with(|core| core.lsq.load_entries = entries), MISS);
+    assert_near(with_entries(1) / with_entries(4), 4.0);
+}
+
+#[test]
+fn stores_leave_at_the_stated_rate() {
+    let stores = ".rept 12; mov [rdi], eax; .endr";
+    assert_near(cycles(&zen3(), stores), 6.0);
+    let run = steady(&zen3_with(|core| core.lsq.stores_per_cycle = 1), &[stores]);
+    assert_near(run.each("cycles"), 12.0);
+    assert!(run.each("slots.lsq") > 50.0);
+}
+
+#[test]
+fn a_fence_or_a_locked_instruction_waits_for_older_stores_to_reach_the_cache() {
+    let missing_store = "mov [rdi], eax; add rdi, 4160";
+    let one_miss = cycles(&zen3_with(|core| core.lsq.store_entries = 1), missing_store);
+    assert!(cycles(&zen3(), missing_store) < one_miss / 4.0);
+    assert!(cycles(&zen3(), &format!("{missing_store}; lock inc dword ptr [rsp]")) >= one_miss);
+    assert!(cycles(&zen3(), &format!("{missing_store}; mfence")) >= one_miss);
+}
+
+#[test]
+fn a_long_rep_is_one_instruction_that_moves_a_vector_at_a_time() {
+    let run = steady(&zen3(), &["mov rbx, rdi; lea rsi, [rdi + 8192]; mov ecx, 4096; rep movsb; mov rdi, rbx"]);
+    assert_near(run.each("instructions"), 7.0);
+    assert_near(run.each("uops.store_address.committed"), 128.0);
+}
