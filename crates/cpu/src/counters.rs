@@ -176,9 +176,11 @@ counters! {
         forwarded_loads: "loads",
         /// Loads that a store in the queue covered only in part.
         partly_forwarded_loads: "loads",
+        /// Loads that took a store's value at rename.
+        bypassed_loads: "loads",
         /// Loads and stores that crossed a cache block.
         split_accesses: "accesses",
-        /// Loads that passed an older store to the same bytes, and flushed the pipeline.
+        /// Loads that flushed the pipeline: they passed an older store to the same bytes, or took the wrong one's value.
         order_violations: "loads",
     }
 }

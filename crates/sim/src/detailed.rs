@@ -43,11 +43,17 @@ struct Cpu {
 
 impl Detailed {
     pub(crate) fn new(machine: &Machine) -> Result<Detailed, ConfigError> {
-        let memory = MemorySystem::new(&machine.mem, &machine.clients()).map_err(|error| error.within("mem"))?;
+        let memory =
+            MemorySystem::new(&machine.mem, &machine.clients()).map_err(|error| error.within("mem"))?;
         let (mut cores, mut cpus) = (Vec::new(), Vec::new());
         for (core, config) in platform::cores_of(machine).enumerate() {
             cores.push(Core::new(&config, core, cpus.len(), &memory));
-            cpus.extend((0..config.threads as usize).map(|thread| Cpu { core, thread, tenant: None, last_thread: None }));
+            cpus.extend((0..config.threads as usize).map(|thread| Cpu {
+                core,
+                thread,
+                tenant: None,
+                last_thread: None,
+            }));
         }
         Ok(Detailed {
             cores,
@@ -100,7 +106,9 @@ impl Detailed {
     #[inline]
     fn earliest_wakes(&self) -> (Time, Time) {
         let wakes = self.busy.iter().map(|&core| self.cores[core].wake());
-        wakes.fold((Time::NEVER, Time::NEVER), |(first, second), wake| (first.min(wake), second.min(first.max(wake))))
+        wakes.fold((Time::NEVER, Time::NEVER), |(first, second), wake| {
+            (first.min(wake), second.min(first.max(wake)))
+        })
     }
 
     /// Runs the cores that have work at `now`. One that is alone goes on until `until`.
@@ -160,7 +168,8 @@ impl Detailed {
                 self.enter_kernel(cpu, software);
             }
         }
-        self.deadline = software.kernel.next_deadline().map_or(Time::NEVER, |guest| self.timeline.when(guest));
+        self.deadline =
+            software.kernel.next_deadline().map_or(Time::NEVER, |guest| self.timeline.when(guest));
     }
 
     /// Takes a drained or idle cpu through the kernel, and starts whichever thread comes out.
@@ -173,14 +182,25 @@ impl Detailed {
         let (kernel, state) = (&software.kernel, &mut self.cpus[cpu]);
         let core = &mut self.cores[state.core];
         let was_running = state.tenant.take().is_some();
-        match (kernel.running(cpu).filter(|_| software.may_run()), kernel.space_of(cpu), kernel.program_of(cpu)) {
+        match (
+            kernel.running(cpu).filter(|_| software.may_run()),
+            kernel.space_of(cpu),
+            kernel.program_of(cpu),
+        ) {
             (Some(thread), Some(space), Some(program)) => {
                 let entrance = match trap {
-                    _ if state.last_thread.replace(thread).is_some_and(|last| last != thread) => Entrance::ContextSwitch,
+                    _ if state.last_thread.replace(thread).is_some_and(|last| last != thread) => {
+                        Entrance::ContextSwitch
+                    }
                     None | Some(Trap::ReadTimestamp | Trap::ReadRandom { .. }) => Entrance::Resume,
                     Some(_) => Entrance::Syscall,
                 };
-                core.start(state.thread, Guest { space: space.0, account: program as u8 }, entrance, self.timeline.now);
+                core.start(
+                    state.thread,
+                    Guest { space: space.0, account: program as u8 },
+                    entrance,
+                    self.timeline.now,
+                );
                 state.tenant = Some((program, core.totals(state.thread)));
             }
             _ if was_running => {
@@ -219,7 +239,9 @@ impl Detailed {
 
     fn stalled(&self) -> Pause {
         let cores: String = self.busy.iter().map(|&core| self.cores[core].describe_waiting()).collect();
-        Pause::Stuck(format!("the model has stalled:\n{cores}{}", self.memory.describe_waiting()).trim_end().into())
+        Pause::Stuck(
+            format!("the model has stalled:\n{cores}{}", self.memory.describe_waiting()).trim_end().into(),
+        )
     }
 
     /// Brings the counters up to the present, for [`Detailed::record`].

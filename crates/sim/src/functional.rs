@@ -35,7 +35,9 @@ impl Functional {
     pub(crate) fn new(machine: &Machine) -> Functional {
         let names = (0..machine.cores()).flat_map(|core| {
             let threads = machine.cpus_of(core).len();
-            (0..threads).map(move |thread| if threads > 1 { format!("core{core}.thread{thread}") } else { format!("core{core}") })
+            (0..threads).map(move |thread| {
+                if threads > 1 { format!("core{core}.thread{thread}") } else { format!("core{core}") }
+            })
         });
         let cpus: Vec<_> = names.map(|name| (name, Counters::default())).collect();
         let clock = Clock::from_mhz(machine.cpu.frequency_mhz);
@@ -88,7 +90,8 @@ impl Functional {
             let wait = Time::from_nanos(deadline.saturating_sub(self.nanos)) - self.fraction;
             length = length.min(self.clock.next_cycle(wait).max(1));
         }
-        let longest = (0..self.busy.len()).map(|turn| self.turn(software, self.busy[turn], length, alone)).max();
+        let longest =
+            (0..self.busy.len()).map(|turn| self.turn(software, self.busy[turn], length, alone)).max();
         let cycles = longest.unwrap_or(0);
         self.cycles += cycles;
         (self.nanos, self.fraction) = self.after(cycles);

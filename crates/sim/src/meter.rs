@@ -17,7 +17,12 @@ impl Meter {
     }
 
     /// Ends an interval in `cycle`. One that holds a long sleep is longer than the others.
-    pub(crate) fn close_interval(&mut self, layout: &Layout, snapshot: Snapshot, cycle: u64) -> Option<Vec<Value>> {
+    pub(crate) fn close_interval(
+        &mut self,
+        layout: &Layout,
+        snapshot: Snapshot,
+        cycle: u64,
+    ) -> Option<Vec<Value>> {
         if cycle >= self.boundary {
             self.boundary = cycle.saturating_add(self.interval - (cycle - self.boundary) % self.interval);
         }

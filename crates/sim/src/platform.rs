@@ -5,7 +5,10 @@ use ergscope_machine::Machine;
 use ergscope_memory::{CacheDescription, Serves};
 
 pub(crate) fn of(machine: &Machine) -> Platform {
-    let core = |config: ergscope_cpu::Config| Core { threads: config.threads as usize, mhz: config.frequency_mhz as u64 };
+    let core = |config: ergscope_cpu::Config| Core {
+        threads: config.threads as usize,
+        mhz: config.frequency_mhz as u64,
+    };
     Platform {
         cores: cores_of(machine).map(core).collect(),
         caches: machine.mem.describe_caches(&machine.clients()).iter().map(cache).collect(),

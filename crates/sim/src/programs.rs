@@ -57,7 +57,13 @@ impl Programs {
             let name = format!("mix.program{program}");
             recorder.record(Group::new(&name), &Work { instructions: used.instructions });
             if let Some([l1d_misses, l2_misses, l3_misses]) = misses(program) {
-                let timing = Timing { cycles: used.cycles, mispredicts: used.mispredicts, l1d_misses, l2_misses, l3_misses };
+                let timing = Timing {
+                    cycles: used.cycles,
+                    mispredicts: used.mispredicts,
+                    l1d_misses,
+                    l2_misses,
+                    l3_misses,
+                };
                 recorder.record(Group::new(&name), &timing);
             }
         }

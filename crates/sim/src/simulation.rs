@@ -143,7 +143,9 @@ impl Simulation {
             }
             if self.ending.is_some() && !matches!(self.phase, Phase::Measure(_)) {
                 let executed = self.software.executed;
-                warnings.push(format!("the run ended after {executed} instructions, before any was to be counted"));
+                warnings.push(format!(
+                    "the run ended after {executed} instructions, before any was to be counted"
+                ));
             }
         }
         warnings.extend(self.software.kernel.take_warnings());
@@ -200,7 +202,9 @@ impl Simulation {
 
     /// The present, in the cycles that intervals are measured in.
     fn cycle(&self) -> u64 {
-        self.detailed.as_ref().map_or(self.functional.cycles, |detailed| detailed.clock.cycle_at(detailed.timeline.now))
+        self.detailed
+            .as_ref()
+            .map_or(self.functional.cycles, |detailed| detailed.clock.cycle_at(detailed.timeline.now))
     }
 
     fn start_meter(&mut self) -> Meter {

@@ -78,7 +78,11 @@ impl Source for Software {
             return None;
         }
         let mappings = self.kernel.memory().shootdowns(self.kernel.space_of(cpu)?);
-        Some(Executed { code: self.kernel.code(cpu).block(self.trace.block).cracked(), trace: &self.trace, mappings })
+        Some(Executed {
+            code: self.kernel.code(cpu).block(self.trace.block).cracked(),
+            trace: &self.trace,
+            mappings,
+        })
     }
 
     fn peek(&self, cpu: usize, address: u64) -> Option<&Cracked> {

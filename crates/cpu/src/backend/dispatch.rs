@@ -59,7 +59,7 @@ impl Thread {
         self.table.write(&op, sequence);
         let mut held_back = false;
         if op.class.is_memory() {
-            (producers[2], held_back) = self.enter_load_store_unit(sequence);
+            (producers[2], held_back) = self.enter_load_store_unit(sequence, producers[0]);
         }
         if marks.contains(Marks::MISPREDICTED) {
             self.table_at_mispredict.clone_from(&self.table);

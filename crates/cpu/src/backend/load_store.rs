@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use ergscope_memory::{Kind, Request, Response};
 use ergscope_x86::uop::{Class, Traits};
 
+use super::bypass::{Bypass, BypassPredictor};
 use super::resources::{Resources, Structure};
 use super::store_queue::{Store, StoreQueue};
 use super::store_sets::StoreSets;
@@ -17,6 +18,7 @@ use crate::thread::{Cycle, Thread, Waiter};
 pub(crate) struct LoadStoreUnit {
     pub(crate) stores: StoreQueue,
     predictor: StoreSets,
+    bypass: BypassPredictor,
     /// The youngest fence or locked instruction. Loads wait for it.
     fence: Sequence,
     /// Loads that wait for the address or the data of a store.
@@ -47,6 +49,7 @@ impl LoadStoreUnit {
         LoadStoreUnit {
             stores: StoreQueue::new(config.store_entries),
             predictor: StoreSets::new(config),
+            bypass: BypassPredictor::new(config),
             fence: 0,
             blocked: Vec::new(),
             misses: Vec::new(),
@@ -86,7 +89,11 @@ impl Thread {
     /// Dispatches a memory micro-op. Returns what it must wait for besides its registers, or zero, and whether
     /// it must also wait until it is the oldest.
     #[inline(always)]
-    pub(super) fn enter_load_store_unit(&mut self, sequence: Sequence) -> (Sequence, bool) {
+    pub(super) fn enter_load_store_unit(
+        &mut self,
+        sequence: Sequence,
+        first_source: Sequence,
+    ) -> (Sequence, bool) {
         let (lsu, head) = (&mut self.lsu, self.window.head);
         let entry = self.window.at_mut(sequence);
         let Entry { op, pc, address, size, .. } = *entry;
@@ -98,22 +105,58 @@ impl Thread {
             }
             _ if entry.marks.contains(Marks::WRONG_PATH) => 0,
             class if class.is_load() => {
-                if let Some(store) = lsu.stores.search(address, size) {
+                let overlapping = lsu.stores.search(address, size);
+                if let Some(store) = overlapping {
                     entry.marks |= Marks::OVERLAPS_STORE;
                     entry.store = store as u16;
                 }
                 let store = lsu.predictor.dispatch_load(pc);
-                if lsu.fence >= head { lsu.fence } else { store }
+                let awaited = if lsu.fence >= head { lsu.fence } else { store };
+                if size >= 4 && class != Class::LoadVector && !op.traits.contains(Traits::EXTENDS) {
+                    self.try_bypass(sequence, overlapping);
+                }
+                awaited
             }
             Class::StoreAddress => {
                 let locked = op.traits.contains(Traits::LOCKED);
-                lsu.stores.push(Store { address, size, pc, sequence, locked, outstanding: 0 });
+                lsu.stores.push(Store {
+                    address,
+                    size,
+                    pc,
+                    sequence,
+                    locked,
+                    integer_data: None,
+                    outstanding: 0,
+                });
                 lsu.predictor.dispatch_store(pc, sequence)
+            }
+            Class::StoreData => {
+                lsu.stores.youngest_mut().integer_data = Some(first_source);
+                0
             }
             _ => 0,
         };
         // After a replay, the tables may name micro-ops that are younger.
         (if awaited < sequence { awaited } else { 0 }, false)
+    }
+
+    /// Renames a load's result to the register that a store took its data from, if that is predicted.
+    #[inline(always)]
+    fn try_bypass(&mut self, load: Sequence, overlapping: Option<usize>) {
+        let (entry, queue) = (self.window.at_mut(load), &self.lsu.stores);
+        let source = overlapping.and_then(|place| {
+            let store = &queue.stores[place];
+            let exact = store.address == entry.address && store.size >= entry.size && !store.locked;
+            Some((queue.distance(place), store.integer_data.filter(|_| exact)?))
+        });
+        match (self.lsu.bypass.predict(entry.pc, source.map(|(distance, _)| distance), queue.len()), source) {
+            (Bypass::Right, Some((_, producer))) => {
+                self.counts.lsq.bypassed_loads += 1;
+                self.table.write(&entry.op, producer);
+            }
+            (Bypass::Wrong, _) => entry.marks |= Marks::MISBYPASSED,
+            _ => {}
+        }
     }
 
     #[inline(always)]
@@ -141,6 +184,10 @@ impl Thread {
         let Entry { op, marks, pc, address, size, .. } = self.window[slot];
         if marks.contains(Marks::WRONG_PATH) {
             return Some(cycle.shared.data.hit_latency);
+        }
+        if marks.contains(Marks::MISBYPASSED) {
+            self.squash.violated_by(self.window.sequence(slot));
+            return None;
         }
         if marks.contains(Marks::OVERLAPS_STORE) {
             let load = self.window.sequence(slot);
@@ -182,7 +229,13 @@ impl Thread {
             (&mut self.counts.lsq.partly_forwarded_loads, config.partial_forward_latency)
         };
         *count += 1;
-        Some(latency.into())
+        let data = store.sequence + 1;
+        let waited = if data < self.window.head {
+            u64::MAX
+        } else {
+            (cycle.number + 1).saturating_sub(self.window.at(data).done)
+        };
+        Some(u64::from(latency).saturating_sub(waited).max(cycle.shared.data.hit_latency.min(latency.into())))
     }
 
     #[inline]
@@ -198,7 +251,7 @@ impl Thread {
             if passed {
                 let store = self.lsu.stores.stores[usize::from(self.window[slot].store)].sequence;
                 if self.has_issued(store) {
-                    self.squash.violation = Some(self.squash.violation.map_or(load, |other| other.min(load)));
+                    self.squash.violated_by(load);
                 }
                 return true;
             }
@@ -227,10 +280,16 @@ impl Thread {
         if self.lsu.stores.has_drained() {
             return 0;
         }
-        let mut sent = 0;
+        let (mut sent, mut blocks, mut last_block) = (0, 0, u64::MAX);
         while sent < width && self.lsu.refused.is_empty() {
             let Some(place) = self.lsu.stores.next_to_send() else { break };
             let Store { address, size, pc, locked, .. } = self.lsu.stores.stores[place];
+            let block = address & !(cycle.shared.data.block_size - 1);
+            blocks += u32::from(std::mem::replace(&mut last_block, block) != block);
+            if blocks > cycle.shared.config.lsq.store_blocks_per_cycle {
+                break;
+            }
+            self.lsu.stores.sent += 1;
             if !locked {
                 let request = self.request(Kind::Store, address, pc, Waiter::Store(place as u16));
                 self.lsu.stores.stores[place].outstanding = self.access(request, size, cycle).outstanding;

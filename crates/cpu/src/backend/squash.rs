@@ -13,7 +13,13 @@ pub(crate) struct PendingSquash {
     /// The mispredicted branch, and when its result is ready.
     pub(super) mispredict: Option<(Sequence, u64)>,
     /// The oldest load that read too early.
-    pub(super) violation: Option<Sequence>,
+    violation: Option<Sequence>,
+}
+
+impl PendingSquash {
+    pub(super) fn violated_by(&mut self, load: Sequence) {
+        self.violation = Some(self.violation.map_or(load, |other| other.min(load)));
+    }
 }
 
 impl Thread {

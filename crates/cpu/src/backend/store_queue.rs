@@ -12,6 +12,8 @@ pub(super) struct Store {
     pub(super) pc: u64,
     /// Its address half; the data half is the next micro-op. Zero once it has left the queue.
     pub(super) sequence: Sequence,
+    /// The producer of its data, if that is in an integer register.
+    pub(super) integer_data: Option<Sequence>,
     /// Its load has already taken the line.
     pub(super) locked: bool,
     /// Its accesses that the memory system has yet to answer.
@@ -37,7 +39,7 @@ pub(crate) struct StoreQueue {
     /// For each granule of memory, modulo the table's size, the youngest store to it. This spares most loads a search.
     youngest: Box<[u64; FILTER_ENTRIES]>,
     head: u64,
-    sent: u64,
+    pub(super) sent: u64,
     pub(super) committed: u64,
     tail: u64,
 }
@@ -69,6 +71,22 @@ impl StoreQueue {
         self.tail += 1;
     }
 
+    #[inline]
+    pub(super) fn youngest_mut(&mut self) -> &mut Store {
+        &mut self.stores[self.place(self.tail - 1)]
+    }
+
+    #[inline]
+    pub(super) fn len(&self) -> u64 {
+        self.tail - self.head
+    }
+
+    /// How many stores back the one at `place` is; 1 for the youngest.
+    #[inline]
+    pub(super) fn distance(&self, place: usize) -> u64 {
+        self.place((self.tail - 1).wrapping_sub(place as u64)) as u64 + 1
+    }
+
     pub(super) fn pop_youngest(&mut self) {
         self.tail -= 1;
     }
@@ -87,11 +105,8 @@ impl StoreQueue {
 
     /// The place of the next committed store to send to the cache.
     #[inline]
-    pub(super) fn next_to_send(&mut self) -> Option<usize> {
-        (self.sent < self.committed).then(|| {
-            self.sent += 1;
-            self.place(self.sent - 1)
-        })
+    pub(super) fn next_to_send(&self) -> Option<usize> {
+        (self.sent < self.committed).then(|| self.place(self.sent))
     }
 
     /// Removes the oldest store, if the cache has taken it.
@@ -145,7 +160,7 @@ mod tests {
         for _ in 0..5000 {
             if queue.tail - queue.head == 16 {
                 queue.committed += 1;
-                queue.next_to_send();
+                queue.sent += 1;
                 assert!(queue.pop_written());
             }
             let (address, size) = access();

@@ -39,6 +39,8 @@ bitflags::bitflags! {
         const OVERLAPS_STORE = 1 << 5;
         /// A load that waits for the memory system.
         const MISSED = 1 << 6;
+        /// A load that was given the wrong store's value at rename.
+        const MISBYPASSED = 1 << 7;
     }
 }
 

@@ -8,7 +8,7 @@ mod return_stack;
 
 use ergscope_x86::uop::{Branch, BranchKind};
 
-use self::btb::Btb;
+use self::btb::{Btb, Hit};
 use self::direction::Direction;
 pub(crate) use self::direction::MAX_TAGE_TABLES;
 pub(crate) use self::history::MAX_HISTORY;
@@ -26,6 +26,8 @@ pub(crate) struct BranchUnit {
     indirect: Indirect,
     filter_steady: bool,
     btb_miss_latency: u32,
+    call_bubbles: u32,
+    indirect_bubbles: u32,
 }
 
 /// What each thread keeps for itself.
@@ -65,6 +67,8 @@ impl BranchUnit {
             indirect: Indirect::new(config),
             filter_steady: config.filter_steady && learns,
             btb_miss_latency: config.btb_miss_latency,
+            call_bubbles: config.call_bubbles,
+            indirect_bubbles: config.indirect_bubbles,
         }
     }
 
@@ -102,8 +106,24 @@ impl BranchUnit {
         }
         let next = target.unwrap_or(branch.fall_through);
         context.counters.count(branch.kind, taken, next != actual);
-        let bubbles = target.map_or(0, |_| known.map_or(self.btb_miss_latency, |hit| hit.bubbles));
+        let bubbles = target.map_or(0, |_| self.bubbles(branch.kind, known));
         Prediction { next, taken: target.is_some(), bubbles }
+    }
+
+    /// The fetch cycles that it takes to find the target of a branch that is predicted taken.
+    #[inline]
+    fn bubbles(&self, kind: BranchKind, known: Option<Hit>) -> u32 {
+        let Some(hit) = known else { return self.btb_miss_latency };
+        match kind {
+            BranchKind::Conditional => hit.bubbles,
+            BranchKind::IndirectJump | BranchKind::IndirectCall if hit.entry.varies => {
+                hit.bubbles.max(self.indirect_bubbles)
+            }
+            BranchKind::Jump | BranchKind::IndirectJump => hit.bubbles,
+            BranchKind::Call | BranchKind::IndirectCall | BranchKind::Return => {
+                hit.bubbles + self.call_bubbles
+            }
+        }
     }
 
     /// Follows a branch on the wrong path, to wherever it last went. Only the resources that this path takes

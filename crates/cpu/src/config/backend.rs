@@ -32,7 +32,10 @@ pub(super) fn validate_units(units: &BTreeMap<String, UnitConfig>) -> Result<(),
     if let Some(unknown) = units.keys().find(|&name| classes().all(|class| class.name() != name)) {
         let nearest = classes().min_by_key(|class| strsim::levenshtein(class.name(), unknown));
         let nearest = nearest.map_or("", |class| class.name());
-        return Err(ConfigError::new(unknown, format!("no such class of micro-op; the nearest is `{nearest}`")));
+        return Err(ConfigError::new(
+            unknown,
+            format!("no such class of micro-op; the nearest is `{nearest}`"),
+        ));
     }
     let mut ports = BTreeSet::new();
     for class in classes() {
@@ -44,7 +47,10 @@ pub(super) fn validate_units(units: &BTreeMap<String, UnitConfig>) -> Result<(),
             Err(ConfigError::new("ports", format!("a core may have at most {MAX_PORTS} ports")))
         } else {
             let shortest = if class.is_load() { 0 } else { 1 };
-            check_ranges([("latency", unit.latency, shortest, MAX_LATENCY), ("interval", unit.interval, 1, MAX_LATENCY)])
+            check_ranges([
+                ("latency", unit.latency, shortest, MAX_LATENCY),
+                ("interval", unit.interval, 1, MAX_LATENCY),
+            ])
         };
         checked.map_err(|error| error.within(class.name()))?;
     }
@@ -75,10 +81,16 @@ pub struct LsqConfig {
     pub store_entries: u32,
     /// Committed stores written to the cache in a cycle.
     pub stores_per_cycle: u32,
-    /// Cycles for a load that takes its data from a store in the queue.
+    /// Different blocks that those stores may write.
+    pub store_blocks_per_cycle: u32,
+    /// Cycles from a store's data to the result of a load that takes it from the queue.
     pub forward_latency: u32,
     /// Cycles for a load that such a store covers only in part.
     pub partial_forward_latency: u32,
+    /// How many stores back a load of 4 or 8 bytes can take its value at rename, with no latency; 0 for never.
+    pub bypass_distance: u32,
+    /// How many times in a row a load must read the same store before it is predicted to.
+    pub bypass_confidence: u32,
     /// Dependence prediction: "store-sets", "perfect", "blind" or "wait".
     pub dependence: Dependence,
     /// Loads and stores that the store-set predictor tracks.
@@ -94,6 +106,9 @@ impl LsqConfig {
             ("load_entries", self.load_entries, 1, 2048),
             ("store_entries", self.store_entries, 1, 2048),
             ("stores_per_cycle", self.stores_per_cycle, 1, 64),
+            ("store_blocks_per_cycle", self.store_blocks_per_cycle, 1, 64),
+            ("bypass_distance", self.bypass_distance, 0, 255),
+            ("bypass_confidence", self.bypass_confidence, 1, 255),
             ("forward_latency", self.forward_latency, 1, MAX_LATENCY),
             ("partial_forward_latency", self.partial_forward_latency, 1, MAX_LATENCY),
             ("store_set_lifetime", self.store_set_lifetime, 1, u32::MAX),

@@ -61,6 +61,10 @@ pub struct BranchConfig {
     pub return_stack_entries: u32,
     /// Cycles lost when the decoders find a taken direct branch that the BTB lacks.
     pub btb_miss_latency: u32,
+    /// Fetch cycles lost after a call or a return, on top of the BTB's.
+    pub call_bubbles: u32,
+    /// Fetch cycles lost after a branch whose target comes from the indirect predictor.
+    pub indirect_bubbles: u32,
     /// The small, fast branch target buffer.
     pub btb1: BtbConfig,
     /// The main branch target buffer.
@@ -98,6 +102,8 @@ impl BranchConfig {
             ("indirect_entries", self.indirect_entries, 0, 1 << 18),
             ("indirect_history", self.indirect_history, 1, MAX_HISTORY),
             ("return_stack_entries", self.return_stack_entries, 1, 4096),
+            ("call_bubbles", self.call_bubbles, 0, MAX_LATENCY),
+            ("indirect_bubbles", self.indirect_bubbles, 0, MAX_LATENCY),
             ("btb_miss_latency", self.btb_miss_latency, 0, MAX_LATENCY),
         ])?;
         self.btb1.validate().map_err(|error| error.within("btb1"))?;

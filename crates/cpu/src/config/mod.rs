@@ -128,7 +128,8 @@ impl Config {
 
 /// Checks rows of key, value, least and most.
 fn check_ranges<const N: usize>(rows: [(&str, u32, u32, u32); N]) -> Result<(), ConfigError> {
-    rows.into_iter().try_for_each(|(key, value, least, most)| ConfigError::check_range(key, value, least..=most))
+    rows.into_iter()
+        .try_for_each(|(key, value, least, most)| ConfigError::check_range(key, value, least..=most))
 }
 
 /// Checks the shape of a set-associative table.

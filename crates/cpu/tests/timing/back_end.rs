@@ -65,7 +65,10 @@ fn a_fused_compare_and_branch_take_one_slot() {
 #[test]
 fn a_read_modify_write_takes_one_slot_with_micro_fusion_and_four_without() {
     assert_near(steady(&zen3(), &["add [rdi], eax"]).each("slots.used"), 2.0);
-    assert_near(steady(&zen3_with(|core| core.micro_fusion = false), &["add [rdi], eax"]).each("slots.used"), 5.0);
+    assert_near(
+        steady(&zen3_with(|core| core.micro_fusion = false), &["add [rdi], eax"]).each("slots.used"),
+        5.0,
+    );
 }
 
 #[test]

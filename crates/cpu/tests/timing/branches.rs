@@ -70,7 +70,8 @@ fn the_wrong_path_takes_slots_and_units_and_commits_nothing() {
 fn returns_are_predicted_to_the_depth_of_the_stack() {
     let recursion = "mov ecx, 6; call 1f; jmp 4f; 1: dec ecx; jz 3f; test cl, 1; jz 2f; call 1b; ret; 2: call 1b; 3: ret; 4:";
     let returns_missed = |entries| {
-        steady(&zen3_with(|core| core.branch.return_stack_entries = entries), &[recursion]).each("branch.return_mispredicts")
+        steady(&zen3_with(|core| core.branch.return_stack_entries = entries), &[recursion])
+            .each("branch.return_mispredicts")
     };
     assert_near(returns_missed(6), 0.0);
     assert_near(returns_missed(5), 1.0);

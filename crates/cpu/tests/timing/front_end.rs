@@ -23,7 +23,8 @@ fn long_instructions_are_limited_by_the_bytes_fetched() {
 #[test]
 fn a_loop_that_outgrows_the_micro_op_cache_goes_through_the_decoders() {
     let body = ".rept 511; .byte 0x0f, 0x1f, 0x40, 0; .endr";
-    let (fits, spills) = (steady(&zen3(), &[body]), steady(&zen3_with(|core| core.uop_cache.entries = 32), &[body]));
+    let (fits, spills) =
+        (steady(&zen3(), &[body]), steady(&zen3_with(|core| core.uop_cache.entries = 32), &[body]));
     assert_near(fits.each("fetch.decoded_uops"), 0.0);
     assert_near(spills.each("fetch.decoded_uops"), 512.0);
     assert_near(fits.each("cycles"), 512.0 / 6.0);

@@ -47,27 +47,37 @@ fn core(random: &mut Random) -> Config {
     let mut core = if random.chance(0.3) { little() } else { zen3() };
     core.threads = pick(random, &[1, 1, 2, 3]);
     let Config { smt, lsq, .. } = &mut core;
-    for entries in [&mut core.rob_entries, &mut core.iq_entries, &mut lsq.load_entries, &mut lsq.store_entries] {
+    for entries in
+        [&mut core.rob_entries, &mut core.iq_entries, &mut lsq.load_entries, &mut lsq.store_entries]
+    {
         *entries = pick(random, &[3, 7, 64, 500]);
     }
-    for width in [&mut core.decode_width, &mut core.dispatch_width, &mut core.issue_width, &mut core.commit_width] {
+    for width in
+        [&mut core.decode_width, &mut core.dispatch_width, &mut core.issue_width, &mut core.commit_width]
+    {
         *width = pick(random, &[1, 2, 6, 16]);
     }
-    for feature in [&mut core.macro_fusion, &mut core.micro_fusion, &mut core.move_elimination, &mut core.zero_idioms] {
+    for feature in
+        [&mut core.macro_fusion, &mut core.micro_fusion, &mut core.move_elimination, &mut core.zero_idioms]
+    {
         *feature = random.chance(0.5);
     }
-    for partition in [&mut smt.rob, &mut smt.iq, &mut smt.load_queue, &mut smt.store_queue, &mut smt.registers] {
+    for partition in
+        [&mut smt.rob, &mut smt.iq, &mut smt.load_queue, &mut smt.store_queue, &mut smt.registers]
+    {
         *partition = pick(random, &[Partition::Private, Partition::Shared]);
     }
     for stage in [&mut smt.dispatch, &mut smt.issue, &mut smt.commit] {
         *stage = pick(random, &[StagePolicy::TimeSliced, StagePolicy::Barrel, StagePolicy::Shared]);
     }
     smt.fetch = pick(random, &[FetchPolicy::TimeSliced, FetchPolicy::Shared, FetchPolicy::SwitchOnEvent]);
-    lsq.dependence = pick(random, &[Dependence::StoreSets, Dependence::Perfect, Dependence::Blind, Dependence::Wait]);
+    lsq.dependence =
+        pick(random, &[Dependence::StoreSets, Dependence::Perfect, Dependence::Blind, Dependence::Wait]);
     core.int_registers = pick(random, &[51, 200]);
     core.uop_queue_entries = pick(random, &[1, 72]);
     core.uop_cache.kind = pick(random, &[UopCacheKind::None, UopCacheKind::MicroOp, UopCacheKind::Trace]);
-    core.branch.predictor = pick(random, &[Predictor::Perfect, Predictor::Taken, Predictor::Combined, Predictor::Tage]);
+    core.branch.predictor =
+        pick(random, &[Predictor::Perfect, Predictor::Taken, Predictor::Combined, Predictor::Tage]);
     core
 }
 
@@ -81,7 +91,11 @@ fn every_run_ends_with_each_slot_and_micro_op_accounted_for() {
         let run = run(&core, &programs[first..][..core.threads as usize], 32);
         assert_eq!(run.sum("slots."), run.each("cycles") * f64::from(core.dispatch_width), "{core:?}");
         assert_eq!(run.each("slots.used"), run.each("rob.reads"), "{core:?}");
-        assert_eq!(run.each("uops.dispatched"), run.each("uops.committed") + run.each("squashed_uops"), "{core:?}");
+        assert_eq!(
+            run.each("uops.dispatched"),
+            run.each("uops.committed") + run.each("squashed_uops"),
+            "{core:?}"
+        );
         assert!(run.each("rob.occupancy") <= run.each("cycles") * f64::from(core.rob_entries), "{core:?}");
     }
 }

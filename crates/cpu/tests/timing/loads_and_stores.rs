@@ -25,6 +25,19 @@ fn a_store_forwards_to_a_load_that_it_covers() {
 }
 
 #[test]
+fn a_load_that_always_reads_the_last_store_gets_its_value_at_rename() {
+    let spill = "mov [rdi], rax; mov rax, [rdi]; imul rax, rax";
+    assert_near(cycles(&zen3(), spill), 3.0);
+    assert_near(cycles(&zen3_with(|core| core.lsq.bypass_distance = 0), spill), 9.0);
+}
+
+#[test]
+fn a_bypass_that_turns_out_wrong_flushes() {
+    let one_in_64 = "test r15b, 63; setz cl; mov [rdi + 8 * rcx], rax; mov rax, [rdi]; imul rax, rax";
+    assert!((steady(&zen3(), &[one_in_64]).each("lsq.order_violations") * 64.0 - 1.0).abs() < 0.1);
+}
+
+#[test]
 fn a_load_that_is_wider_than_the_store_waits_longer() {
     let config = zen3_with(|core| core.lsq.partial_forward_latency = 21);
     assert_near(cycles(&config, "mov [rdi], eax; mov rax, [rdi]"), 21.0);
@@ -32,8 +45,15 @@ fn a_load_that_is_wider_than_the_store_waits_longer() {
 
 #[test]
 fn a_load_that_passes_its_store_flushes_until_the_predictor_learns() {
-    let late_address = "imul rbx, rbx; imul rbx, rbx; mov [rdi + rbx], r15d; mov ecx, [rdi]; .rept 40; nop; .endr";
-    let violations = |policy| steady(&zen3_with(|core| core.lsq.dependence = policy), &[late_address]).each("lsq.order_violations");
+    let late_address =
+        "imul rbx, rbx; imul rbx, rbx; mov [rdi + rbx], r15d; mov ecx, [rdi]; .rept 40; nop; .endr";
+    let violations = |policy| {
+        steady(
+            &zen3_with(|core| (core.lsq.dependence, core.lsq.bypass_distance) = (policy, 0)),
+            &[late_address],
+        )
+        .each("lsq.order_violations")
+    };
     assert!(violations(Dependence::Blind) > 0.3);
     for policy in [Dependence::StoreSets, Dependence::Perfect, Dependence::Wait] {
         assert_near(violations(policy), 0.0);
@@ -57,6 +77,7 @@ fn a_small_load_queue_limits_the_misses_in_flight() {
 fn stores_leave_at_the_stated_rate() {
     let stores = ".rept 12; mov [rdi], eax; .endr";
     assert_near(cycles(&zen3(), stores), 6.0);
+    assert_near(cycles(&zen3(), ".rept 6; mov [rdi], eax; mov [rdi + 64], eax; .endr"), 12.0);
     let run = steady(&zen3_with(|core| core.lsq.stores_per_cycle = 1), &[stores]);
     assert_near(run.each("cycles"), 12.0);
     assert!(run.each("slots.lsq") > 50.0);
@@ -73,7 +94,8 @@ fn a_fence_or_a_locked_instruction_waits_for_older_stores_to_reach_the_cache() {
 
 #[test]
 fn a_long_rep_is_one_instruction_that_moves_a_vector_at_a_time() {
-    let run = steady(&zen3(), &["mov rbx, rdi; lea rsi, [rdi + 8192]; mov ecx, 4096; rep movsb; mov rdi, rbx"]);
+    let run =
+        steady(&zen3(), &["mov rbx, rdi; lea rsi, [rdi + 8192]; mov ecx, 4096; rep movsb; mov rdi, rbx"]);
     assert_near(run.each("instructions"), 7.0);
     assert_near(run.each("uops.store_address.committed"), 128.0);
 }

@@ -63,16 +63,24 @@ pub(crate) fn cycles(config: &Config, body: &str) -> f64 {
 pub(crate) fn steady(config: &Config, bodies: &[&str]) -> Run {
     let programs: Vec<_> = bodies.iter().map(|body| assemble(body)).collect();
     let (short, long) = (run(config, &programs, ITERATIONS), run(config, &programs, 3 * ITERATIONS));
-    Run(long.0.into_iter().map(|(name, long)| (name.clone(), (3.0 * long - short.each(&name)) / 2.0)).collect())
+    Run(long
+        .0
+        .into_iter()
+        .map(|(name, long)| (name.clone(), (3.0 * long - short.each(&name)) / 2.0))
+        .collect())
 }
 
 pub(crate) fn assemble(body: &str) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
     let source = format!(".intel_syntax noprefix\ntop:\n{body}\ndec r15\njnz top\nsyscall\n");
     std::fs::write(folder.path().join("loop.s"), source).unwrap();
-    let steps: [&[&str]; 2] = [&["as", "loop.s", "-o", "loop.o"], &["objcopy", "-O", "binary", "-j", ".text", "loop.o", "loop"]];
+    let steps: [&[&str]; 2] =
+        [&["as", "loop.s", "-o", "loop.o"], &["objcopy", "-O", "binary", "-j", ".text", "loop.o", "loop"]];
     for step in steps {
-        assert!(Command::new(step[0]).args(&step[1..]).current_dir(&folder).status().unwrap().success(), "{body}");
+        assert!(
+            Command::new(step[0]).args(&step[1..]).current_dir(&folder).status().unwrap().success(),
+            "{body}"
+        );
     }
     std::fs::read(folder.path().join("loop")).unwrap()
 }
@@ -103,7 +111,9 @@ pub(crate) fn run(config: &Config, programs: &[Vec<u8>], iterations: u64) -> Run
     let layout = Layout::of(|recorder| core.record(recorder));
     let counts = Snapshot::take(|recorder| core.record(recorder));
     let stats = layout.definitions().zip(layout.values(&counts));
-    let run = Run(stats.map(|(it, value)| (it.name["cpu.".len()..].into(), value.as_f64() / iterations as f64)).collect());
+    let run = Run(stats
+        .map(|(it, value)| (it.name["cpu.".len()..].into(), value.as_f64() / iterations as f64))
+        .collect());
     assert_eq!((run.each("instructions") * iterations as f64).round() as u64, source.executed);
     run
 }
@@ -129,20 +139,34 @@ impl Bare {
             memory.space(space).write(start, program).unwrap();
             let mut registers = Registers::new(Bitness::Bits64);
             registers.rip = start;
-            let values = [(gpr::RDI, start + SPAN), (gpr::RSP, start + SPAN - 64), (gpr::R14, 0x9e37_79b9), (gpr::R15, iterations)];
+            let values = [
+                (gpr::RDI, start + SPAN),
+                (gpr::RSP, start + SPAN - 64),
+                (gpr::R14, 0x9e37_79b9),
+                (gpr::R15, iterations),
+            ];
             values.into_iter().for_each(|(register, value)| registers.gpr[register] = value);
             Some(registers)
         };
         let threads = (0..).zip(programs).map(load).collect();
         let cpuid = Cpuid::default();
-        Bare { memory, space, code: CodeCache::new(Bitness::Bits64), cpuid, threads, trace: Trace::default(), executed: 0 }
+        Bare {
+            memory,
+            space,
+            code: CodeCache::new(Bitness::Bits64),
+            cpuid,
+            threads,
+            trace: Trace::default(),
+            executed: 0,
+        }
     }
 }
 
 impl Source for Bare {
     fn execute(&mut self, thread: usize) -> Option<Executed<'_>> {
         let (registers, space) = (self.threads[thread].as_mut()?, &mut self.memory.space(self.space));
-        let outcome = ergscope_x86::run_block(registers, space, &mut self.code, &self.cpuid, u64::MAX, &mut self.trace);
+        let outcome =
+            ergscope_x86::run_block(registers, space, &mut self.code, &self.cpuid, u64::MAX, &mut self.trace);
         self.executed += outcome.instructions;
         if let Some(trap) = outcome.trap {
             assert_eq!(trap, Trap::Syscall);

@@ -46,7 +46,8 @@ fn time_sliced_issue_serves_one_thread_a_cycle() {
 fn a_private_rob_keeps_a_stalled_thread_from_taking_it_all() {
     let stalled = format!("{MISS}; add rdi, rax; {NOPS}");
     let first_holds = |partition| {
-        let run = steady(&two_threads(|smt| smt.rob = partition), &[&stalled, &format!("{stalled}; {stalled}")]);
+        let run =
+            steady(&two_threads(|smt| smt.rob = partition), &[&stalled, &format!("{stalled}; {stalled}")]);
         run.each("core0.thread0.rob.occupancy") / run.each("core0.thread0.thread_cycles")
     };
     let private = first_holds(Partition::Private);
@@ -57,7 +58,9 @@ fn a_private_rob_keeps_a_stalled_thread_from_taking_it_all() {
 #[test]
 fn switch_on_event_pays_for_each_switch() {
     let with_cost = |latency| {
-        let config = two_threads(|smt| (smt.fetch, smt.switch_quantum, smt.switch_latency) = (FetchPolicy::SwitchOnEvent, 50, latency));
+        let config = two_threads(|smt| {
+            (smt.fetch, smt.switch_quantum, smt.switch_latency) = (FetchPolicy::SwitchOnEvent, 50, latency)
+        });
         steady(&config, &[NOPS, NOPS]).each("cycles")
     };
     assert!(with_cost(0) < 17.0 && with_cost(50) > 24.0);

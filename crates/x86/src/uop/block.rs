@@ -107,8 +107,12 @@ impl Cracked {
     #[inline]
     pub fn places_of(&self, trace: &Trace) -> Option<&[u16]> {
         let whole = trace.executed == self.instructions && !trace.unfinished;
-        let pair = |(&place, access): (&u16, &Access)| (self.plain[usize::from(place)].class == Class::StoreAddress) == access.write;
-        let regular = whole && trace.accesses.len() == self.memory.len() && self.memory.iter().zip(&trace.accesses).all(pair);
+        let pair = |(&place, access): (&u16, &Access)| {
+            (self.plain[usize::from(place)].class == Class::StoreAddress) == access.write
+        };
+        let regular = whole
+            && trace.accesses.len() == self.memory.len()
+            && self.memory.iter().zip(&trace.accesses).all(pair);
         regular.then_some(&self.memory)
     }
 
@@ -119,7 +123,8 @@ impl Cracked {
         let instructions = self.plain.split_inclusive(|uop| uop.retires > 0);
         for (index, uops) in (0..trace.executed).zip(instructions) {
             let own;
-            (own, rest) = rest.split_at(rest.iter().take_while(|access| u32::from(access.instruction) == index).count());
+            (own, rest) = rest
+                .split_at(rest.iter().take_while(|access| u32::from(access.instruction) == index).count());
             let retires = u8::from(!(trace.unfinished && index + 1 == trace.executed));
             // Each micro-op is held back by one, so that whichever is last can retire the instruction.
             let mut held = None;
@@ -140,7 +145,8 @@ impl Cracked {
                     _ => hold(uop, None),
                 }
             }
-            let (last, access) = held.unwrap_or((MicroOp { offset: uops[0].offset, ..MicroOp::new(Class::Nop, &[]) }, None));
+            let (last, access) =
+                held.unwrap_or((MicroOp { offset: uops[0].offset, ..MicroOp::new(Class::Nop, &[]) }, None));
             emit(MicroOp { retires, ..last }, access);
         }
     }
@@ -160,17 +166,17 @@ fn branch_of(instruction: &Instruction) -> Option<Branch> {
     Some(Branch { kind, address: instruction.ip(), target, fall_through: instruction.next_ip() })
 }
 
-/// The micro-ops with a final compare and conditional branch made one, by the rules that AMD and Intel share.
+/// The micro-ops with a final compare and conditional branch made one. As on Zen 3, a compare with memory
+/// does not fuse; on Intel's cores some do.
 fn macro_fuse(instructions: &[Instruction], uops: &[MicroOp]) -> Option<Box<[MicroOp]>> {
     use Mnemonic::{Add, And, Cmp, Dec, Inc, Sub, Test};
     let ([.., first, second], [before @ .., compare, branch]) = (instructions, uops) else { return None };
-    let has_memory = first.op_kinds().any(|kind| kind == OpKind::Memory);
-    let has_immediate = first.op_kinds().any(|kind| !matches!(kind, OpKind::Memory | OpKind::Register));
+
     let fusible = second.is_jcc_short_or_near()
         && matches!(first.mnemonic(), Cmp | Test | Add | Sub | And | Inc | Dec)
         && compare.class == Class::Alu
         && compare.results.contains(&branch.sources[0])
-        && !(has_memory && has_immediate && first.memory_displ_size() > 0);
+        && first.op_kinds().all(|kind| kind != OpKind::Memory);
     let fused = MicroOp { class: Class::Branch, retires: 2, ..*compare };
     fusible.then(|| before.iter().copied().chain([fused]).collect())
 }

@@ -126,10 +126,10 @@ classes! {
     /// x87 remainders and transcendentals.
     X87Complex = "x87_complex",
 
-    /// An integer load from a base register plus a displacement.
+    /// An integer load whose address is the sum of two parts.
     Load = "load",
-    /// An integer load with an index register.
-    LoadIndexed = "load_indexed",
+    /// An integer load with a scaled index, or with an index and a displacement.
+    LoadComplex = "load_complex",
     /// A load into a vector or x87 register.
     LoadVector = "load_vector",
     /// The load of a locked read-modify-write.

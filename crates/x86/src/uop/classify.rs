@@ -23,13 +23,27 @@ const VECTOR_PREFIXES: &[(Class, &[&str])] = &[
     (Class::Shuffle, &["permil", "pslldq", "psrldq"]),
     (Class::Permute, &["perm", "extractf", "extracti", "insertf", "inserti", "broadcast", "pbroadcast"]),
     (Class::VectorShift, &["psll", "psrl", "psra"]),
-    (Class::Shuffle, &["shuf", "pshuf", "unpck", "punpck", "pack", "palignr", "insertps", "pinsr", "phadd", "phsub"]),
+    (
+        Class::Shuffle,
+        &["shuf", "pshuf", "unpck", "punpck", "pack", "palignr", "insertps", "pinsr", "phadd", "phsub"],
+    ),
     (Class::Shuffle, &["pmovsx", "pmovzx", "movh", "movl", "movddup", "movshdup", "movsldup"]),
 ];
 
 /// Vector instructions that, with a memory operand, are just a load or a store.
 const VECTOR_TRANSFERS: &[&str] = &[
-    "movap", "movup", "movdq", "movnt", "movss", "movsd", "movd", "movq", "lddqu", "broadcast", "pbroadcastd", "pbroadcastq",
+    "movap",
+    "movup",
+    "movdq",
+    "movnt",
+    "movss",
+    "movsd",
+    "movd",
+    "movq",
+    "lddqu",
+    "broadcast",
+    "pbroadcastd",
+    "pbroadcastq",
 ];
 
 /// The class of the micro-op that does an instruction's work.
@@ -38,7 +52,9 @@ pub(super) fn class_of(instruction: &Instruction) -> Class {
         x87_class(instruction.mnemonic())
     } else if has_vector_operand(instruction) {
         let name = legacy_name(instruction);
-        let row = VECTOR_PREFIXES.iter().find(|(_, prefixes)| prefixes.iter().any(|prefix| name.starts_with(prefix)));
+        let row = VECTOR_PREFIXES
+            .iter()
+            .find(|(_, prefixes)| prefixes.iter().any(|prefix| name.starts_with(prefix)));
         row.map_or(Class::VectorAlu, |&(class, _)| class)
     } else {
         integer_class(instruction)
@@ -86,9 +102,13 @@ fn integer_class(instruction: &Instruction) -> Class {
         Mul | Imul | Mulx => Class::Multiply,
         Div | Idiv if operand_size(instruction) == 8 => Class::Divide64,
         Div | Idiv => Class::Divide32,
-        Cpuid | Xgetbv | Syscall | Sysenter | Int | Int1 | Int3 | Rdtsc | Rdtscp | Rdrand | Rdseed => Class::Microcode,
+        Cpuid | Xgetbv | Syscall | Sysenter | Int | Int1 | Int3 | Rdtsc | Rdtscp | Rdrand | Rdseed => {
+            Class::Microcode
+        }
         // Loads are ordered anyway; that `lfence` also stops speculation is left out.
-        Lfence | Enter | Popf | Popfd | Popfq | Vzeroall | Ldmxcsr | Vldmxcsr | Stmxcsr | Vstmxcsr => Class::Microcode,
+        Lfence | Enter | Popf | Popfd | Popfq | Vzeroall | Ldmxcsr | Vldmxcsr | Stmxcsr | Vstmxcsr => {
+            Class::Microcode
+        }
         _ if instruction.is_save_restore_instruction() => Class::Microcode,
         _ if instruction.condition_code() != ConditionCode::None => Class::Conditional,
         _ => Class::Alu,
@@ -101,7 +121,9 @@ fn x87_class(mnemonic: Mnemonic) -> Class {
         Fld | Fst | Fstp | Fldz | Fld1 | Fabs | Fchs | Ffree | Ffreep | Fnstsw | Fnstcw => Class::VectorAlu,
         Fmul | Fmulp | Fimul => Class::X87Multiply,
         Fdiv | Fdivp | Fdivr | Fdivrp | Fidiv | Fidivr | Fsqrt => Class::X87Divide,
-        Fsin | Fcos | Fsincos | Fptan | Fpatan | F2xm1 | Fyl2x | Fyl2xp1 | Fprem | Fprem1 => Class::X87Complex,
+        Fsin | Fcos | Fsincos | Fptan | Fpatan | F2xm1 | Fyl2x | Fyl2xp1 | Fprem | Fprem1 => {
+            Class::X87Complex
+        }
         Fbld | Fbstp | Fldenv | Fnstenv | Fnsave | Frstor | Fninit => Class::X87Complex,
         _ => Class::X87Add,
     }

@@ -31,12 +31,13 @@ impl Cracker<'_> {
         let reg = |operand| Reg::of(instruction.op_register(operand));
         let address = Address::of(instruction).registers;
         let uop = match instruction.mnemonic() {
-            Nop | Reservednop | Endbr32 | Endbr64 | Rdsspd | Rdsspq | Vzeroupper | Emms | Wait | Fnop | Sfence => {
-                MicroOp::new(Class::Nop, &[])
-            }
+            Nop | Reservednop | Endbr32 | Endbr64 | Rdsspd | Rdsspq | Vzeroupper | Emms | Wait | Fnop
+            | Sfence => MicroOp::new(Class::Nop, &[]),
             Pause => MicroOp::new(Class::Pause, &[]),
             Mfence => MicroOp::new(Class::Fence, &[]),
-            Prefetchnta | Prefetcht0 | Prefetcht1 | Prefetcht2 | Prefetch => MicroOp::new(Class::Prefetch, &address),
+            Prefetchnta | Prefetcht0 | Prefetcht1 | Prefetcht2 | Prefetch => {
+                MicroOp::new(Class::Prefetch, &address)
+            }
             Prefetchw | Prefetchwt1 => MicroOp::new(Class::Prefetch, &address).with(Traits::EXCLUSIVE),
             Clflush | Clflushopt | Clwb => MicroOp::new(Class::Prefetch, &address).with(Traits::FLUSH),
             Lea => {
@@ -124,9 +125,18 @@ impl Cracker<'_> {
         let transfer = is_transfer(self.instruction);
         let Operands { load: loaded, store: stored, .. } = self.operands;
         if let Some(address) = loaded {
-            let uop = if self.is_locked() { MicroOp::new(Class::Atomic, &address.registers) } else { load(address, vector) };
+            let uop = if self.is_locked() {
+                MicroOp::new(Class::Atomic, &address.registers)
+            } else {
+                load(address, vector)
+            };
             if transfer && stored.is_none() && self.operands.reads.is_empty() {
-                return self.uops.push(uop.to(self.result()));
+                let extends = if self.instruction.mnemonic() == Mnemonic::Movsxd {
+                    Traits::EXTENDS
+                } else {
+                    Traits::empty()
+                };
+                return self.uops.push(uop.to(self.result()).with(extends));
             }
             self.uops.push(uop.to(Reg::TEMPORARY));
             self.operands.reads.insert(0, Reg::TEMPORARY);
@@ -224,7 +234,7 @@ impl Cracker<'_> {
 fn load(address: Address, vector: bool) -> MicroOp {
     let class = match address {
         _ if vector => Class::LoadVector,
-        Address { indexed: true, .. } => Class::LoadIndexed,
+        Address { complex: true, .. } => Class::LoadComplex,
         _ => Class::Load,
     };
     MicroOp::new(class, &address.registers)
@@ -232,6 +242,9 @@ fn load(address: Address, vector: bool) -> MicroOp {
 
 /// Whether the instruction is a jump, call or return. System calls are not.
 pub(super) fn is_branch(instruction: &Instruction) -> bool {
-    let plain = matches!(instruction.flow_control(), FlowControl::Next | FlowControl::Interrupt | FlowControl::Exception);
+    let plain = matches!(
+        instruction.flow_control(),
+        FlowControl::Next | FlowControl::Interrupt | FlowControl::Exception
+    );
     !plain && !matches!(instruction.mnemonic(), Mnemonic::Syscall | Mnemonic::Sysenter)
 }

@@ -27,6 +27,8 @@ bitflags::bitflags! {
         const EXCLUSIVE = 1 << 4;
         /// It is a cache-line flush, not a prefetch.
         const FLUSH = 1 << 5;
+        /// It is a load that sign-extends, so that its result is not the register that was stored.
+        const EXTENDS = 1 << 6;
     }
 }
 

@@ -10,16 +10,19 @@ const STATUS_BITS: u32 = RflagsBits::OF | RflagsBits::SF | RflagsBits::ZF | Rfla
 #[derive(Clone, Copy)]
 pub(super) struct Address {
     pub(super) registers: [Reg; 2],
-    pub(super) indexed: bool,
+    /// Whether it takes more than one addition.
+    pub(super) complex: bool,
 }
 
 impl Address {
-    pub(super) fn new(base: Register, index: Register) -> Address {
-        Address { registers: [Reg::of(base), Reg::of(index)], indexed: index != Register::None }
+    fn new(base: Register, index: Register, scale: u32, displacement: u64) -> Address {
+        let complex = index != Register::None && (scale > 1 || base != Register::None && displacement != 0);
+        Address { registers: [Reg::of(base), Reg::of(index)], complex }
     }
 
     pub(super) fn of(instruction: &Instruction) -> Address {
-        Address::new(instruction.memory_base(), instruction.memory_index())
+        let (scale, displacement) = (instruction.memory_index_scale(), instruction.memory_displacement64());
+        Address::new(instruction.memory_base(), instruction.memory_index(), scale, displacement)
     }
 }
 
@@ -39,12 +42,15 @@ impl Operands {
     pub(super) fn of(instruction: &Instruction, info: &InstructionInfo) -> Operands {
         let address = |wanted: fn(OpAccess) -> bool| {
             let memory = info.used_memory().iter().find(|memory| wanted(memory.access()));
-            memory.map(|memory| Address::new(memory.base(), memory.index()))
+            memory.map(|memory| {
+                Address::new(memory.base(), memory.index(), memory.scale(), memory.displacement())
+            })
         };
         let (mut reads, mut writes) = (Vec::new(), Vec::new());
         for used in info.used_registers() {
             let (reg, access) = (Reg::of(used.register()), used.access());
-            let merges = access == OpAccess::CondWrite || used.register().is_gpr() && used.register().size() < 4;
+            let merges =
+                access == OpAccess::CondWrite || used.register().is_gpr() && used.register().size() < 4;
             if is_read(access) || merges {
                 reads.push(reg);
             }
@@ -67,7 +73,8 @@ impl Operands {
         let written = instruction.rflags_modified();
         let flag = |bits, reg| if written & bits != 0 { reg } else { Reg::SINK };
         let flags = [flag(RflagsBits::CF, Reg::CARRY), flag(STATUS_BITS, Reg::STATUS)];
-        let flags = if instruction.mnemonic() == iced_x86::Mnemonic::Adcx { [Reg::CARRY, Reg::SINK] } else { flags };
+        let flags =
+            if instruction.mnemonic() == iced_x86::Mnemonic::Adcx { [Reg::CARRY, Reg::SINK] } else { flags };
         Operands { reads, writes, flags, load: address(is_read), store: address(is_write) }
     }
 }

@@ -26,7 +26,7 @@ fn a_read_modify_write_is_four_micro_ops_in_one_slot() {
 
 #[test]
 fn plain_loads_and_stores_need_no_unit() {
-    assert_eq!(classes(&[0x0f, 0xb6, 0x04, 0x37]), [LoadIndexed], "movzx eax, byte [rdi+rsi]");
+    assert_eq!(classes(&[0x0f, 0xb6, 0x04, 0x37]), [Load], "movzx eax, byte [rdi+rsi]");
     assert_eq!(classes(&[0xc5, 0xfc, 0x29, 0x07]), [StoreAddress, StoreVector], "vmovaps [rdi], ymm0");
     assert_eq!(classes(&[0x8a, 0x07]), [Load, Alu], "mov al, [rdi] merges");
 }
@@ -55,7 +55,10 @@ fn inc_leaves_the_carry_chain_alone() {
 #[test]
 fn a_compare_and_its_branch_fuse_into_one_micro_op_that_retires_both() {
     let block = cracked(&[0x39, 0xc8, 0x75, 0x10]);
-    assert_eq!(block.uops(true).iter().map(|uop| (uop.class, uop.retires)).collect::<Vec<_>>(), [(Branch, 2)]);
+    assert_eq!(
+        block.uops(true).iter().map(|uop| (uop.class, uop.retires)).collect::<Vec<_>>(),
+        [(Branch, 2)]
+    );
     assert_eq!(block.uops(false).len(), 2);
 }
 
@@ -83,18 +86,29 @@ fn a_rep_repeats_its_load_and_store_for_each_access_and_retires_when_done() {
 #[test]
 fn every_decodable_instruction_cracks_into_well_formed_micro_ops() {
     let mut random = ergscope_engine::Random::new(3);
-    let prefixes: [&[u8]; 8] = [&[], &[0x48], &[0x0f], &[0x66, 0x0f], &[0xf3, 0x0f], &[0x66, 0x0f, 0x38], &[0xc5], &[0xc4]];
+    let prefixes: [&[u8]; 8] =
+        [&[], &[0x48], &[0x0f], &[0x66, 0x0f], &[0xf3, 0x0f], &[0x66, 0x0f, 0x38], &[0xc5], &[0xc4]];
     for trial in 0..100_000 {
-        let bytes = [prefixes[trial % 8], &random.next_u64().to_le_bytes(), &random.next_u64().to_le_bytes()].concat();
+        let bytes = [prefixes[trial % 8], &random.next_u64().to_le_bytes(), &random.next_u64().to_le_bytes()]
+            .concat();
         let instruction = Decoder::new(64, &bytes, DecoderOptions::NONE).decode();
         let block = Cracked::new(&[instruction]);
         let uops = block.uops(true);
         assert!(!uops[0].traits.contains(Traits::FUSED) && uops.len() <= 8, "{:?}", instruction.code());
         for (place, uop) in uops.iter().enumerate() {
-            assert!(!uop.results.contains(&Reg::NONE) && !uop.sources.contains(&Reg::SINK), "{:?}", instruction.code());
+            assert!(
+                !uop.results.contains(&Reg::NONE) && !uop.sources.contains(&Reg::SINK),
+                "{:?}",
+                instruction.code()
+            );
             assert!(!uop.has_address() || uop.sources[2] == Reg::NONE);
             assert!(uop.class != StoreAddress || uops[place + 1].class.is_store_data());
         }
-        assert_eq!(block.branch().is_some(), uops.last().unwrap().class == Branch, "{:?}", instruction.code());
+        assert_eq!(
+            block.branch().is_some(),
+            uops.last().unwrap().class == Branch,
+            "{:?}",
+            instruction.code()
+        );
     }
 }
