@@ -46,7 +46,7 @@ fn program(random: &mut Random) -> Vec<u8> {
 fn core(random: &mut Random) -> Config {
     let mut core = if random.chance(0.3) { little() } else { zen3() };
     core.threads = pick(random, &[1, 1, 2, 3]);
-    let Config { smt, lsq, .. } = &mut core;
+    let (smt, lsq) = (&mut core.smt, &mut core.lsq);
     for entries in
         [&mut core.rob_entries, &mut core.iq_entries, &mut lsq.load_entries, &mut lsq.store_entries]
     {
