@@ -12,7 +12,7 @@ use ergscope_x86::{Bitness, CodeCache, Cpuid, Registers, Trace, Trap, gpr};
 
 const CODE: u64 = 0x10_0000;
 /// Each thread has this much code space and this much data. RDI and RSP point into the data.
-const SPAN: u64 = 0x100_0000;
+const SPAN: u64 = 0x400_0000;
 const ITERATIONS: u64 = 1000;
 
 pub(crate) fn zen3() -> Config {

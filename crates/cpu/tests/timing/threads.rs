@@ -5,7 +5,7 @@ use crate::back_end::MISS;
 use crate::rig::*;
 
 const CHAIN: &str = ".rept 4; imul rax, rax; .endr";
-const NOPS: &str = ".rept 47; nop; .endr";
+const NOPS: &str = ".rept 47; .byte 0x0f, 0x1f, 0x40, 0; .endr";
 
 fn two_threads(change: impl FnOnce(&mut SmtConfig)) -> Config {
     zen3_with(|core| {
