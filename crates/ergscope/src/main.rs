@@ -3,8 +3,16 @@
 mod choice;
 mod commands;
 mod count;
+mod drive;
+mod elf;
+mod guest;
+mod machine_args;
+mod mix;
+mod progress;
+mod stopwatch;
+mod terminal;
 
-use std::io::{self, Write};
+use std::io;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -36,7 +44,7 @@ fn main() -> ExitCode {
             ExitCode::from(SIGNALLED + signal_hook::consts::SIGPIPE as u8)
         }
         Err(error) => {
-            let _ = writeln!(io::stderr(), "ergscope: {error:#}");
+            terminal::complain(&format!("{error:#}"));
             ExitCode::from(FAILED)
         }
     }

@@ -2,24 +2,48 @@
 //!
 //! They print with `writeln!(io::stdout(), …)?`, because `println!` panics on a closed pipe.
 
+mod bench;
+mod counters;
+mod disasm;
 mod dram;
+mod machines;
 mod noc;
+mod report;
+mod run;
 
 use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
+    /// Simulate a program, and say where its time went
+    Run(run::Args),
+    /// Print the summary of an earlier run
+    Report(report::Args),
+    /// List the presets, or print a machine as commented TOML
+    Machines(machines::Args),
+    /// List the statistics, each with its unit and meaning
+    Counters(counters::Args),
+    /// List a program's machine code
+    Disasm(disasm::Args),
     /// Run a DRAM on its own, on a trace of requests
     Dram(dram::Args),
     /// Run a network on its own, under synthetic traffic
     Noc(noc::Args),
+    /// Measure how fast the simulator runs on this host
+    Bench(bench::Args),
 }
 
 impl Command {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
         match self {
+            Command::Run(args) => run::run(args),
+            Command::Report(args) => report::run(args),
+            Command::Machines(args) => machines::run(args),
+            Command::Counters(args) => counters::run(args),
+            Command::Disasm(args) => disasm::run(args),
             Command::Dram(args) => dram::run(args),
             Command::Noc(args) => noc::run(args),
+            Command::Bench(args) => bench::run(args),
         }
     }
 }

@@ -6,7 +6,8 @@ use super::WIDTH;
 use crate::style::{Ink, Style};
 use crate::text::{command_line, cut, grouped, percent, ratio, rounded};
 
-const COLUMN: usize = 13;
+/// Room for a figure such as `8.12 M`.
+const FIGURE_WIDTH: usize = 6;
 const MAX_CORE_ROWS: usize = 4;
 const MAX_PROGRAM_ROWS: usize = 16;
 const MAX_CACHE_ROWS: usize = 7;
@@ -29,9 +30,11 @@ impl Table {
         let Some((title, columns)) = self.header.split_first().filter(|_| !self.rows.is_empty()) else {
             return Vec::new();
         };
-        let label_width = WIDTH - COLUMN * columns.len();
+        let gap = if columns.len() > 4 { 2 } else { 4 };
+        let widths: Vec<usize> = columns.iter().map(|name| name.len().max(FIGURE_WIDTH) + gap).collect();
+        let label_width = WIDTH - widths.iter().sum::<usize>();
         let line = |label: &str, cells: &[String]| {
-            let cells: String = cells.iter().map(|cell| format!("{cell:>COLUMN$}")).collect();
+            let cells: String = cells.iter().zip(&widths).map(|(cell, width)| format!("{cell:>width$}")).collect();
             format!("{:<label_width$}{cells}", cut(label, label_width)).trim_end().to_string()
         };
         let columns: Vec<String> = columns.iter().map(|name| name.to_string()).collect();
@@ -94,11 +97,12 @@ pub(super) fn cores(stats: &Stats) -> Table {
 /// A row for each program of a mix.
 pub(super) fn programs(Results { run, stats }: &Results) -> Table {
     type Column = (&'static str, &'static str, fn(f64) -> String);
-    const COLUMNS: [Column; 4] = [
+    const COLUMNS: [Column; 5] = [
         ("instructions", "instructions", rounded),
         ("ipc", "IPC", |ipc| format!("{ipc:.2}")),
         ("l1d_misses", "L1D misses", rounded),
         ("l2_misses", "L2 misses", rounded),
+        ("l3_misses", "L3 misses", rounded),
     ];
     let stat = |program: usize, name: &str| stats.get(&format!("mix.program{program}.{name}"));
     let columns = || COLUMNS.iter().filter(|(name, ..)| stat(0, name).is_some());

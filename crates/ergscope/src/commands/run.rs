@@ -1,0 +1,151 @@
+//! `ergscope run`: simulates a program and writes its results.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use ergscope_report::{printable, summary};
+use ergscope_results::{self as results, Destination, Ending, Program, Results, Run, Writer};
+use ergscope_sim::{self as sim, Options, Simulation};
+
+use crate::guest::GuestArgs;
+use crate::machine_args::MachineArgs;
+use crate::mix::{self, Member};
+use crate::stopwatch::Stopwatch;
+use crate::{FAILED, SIGNALLED, count, drive, terminal};
+
+#[derive(clap::Args)]
+#[command(override_usage = "ergscope run [OPTIONS] -- PROGRAM [ARGS]...\n       ergscope run [OPTIONS] --mix FILE.toml")]
+pub(crate) struct Args {
+    /// The program, found on PATH as a shell would, and its arguments
+    #[arg(value_name = "PROGRAM", trailing_var_arg = true, required_unless_present = "mix")]
+    command: Vec<OsString>,
+    /// Run the programs of this file at once, each on its cores
+    #[arg(long, value_name = "FILE.toml", conflicts_with = "command")]
+    mix: Option<PathBuf>,
+    /// Write the results here [default: a new folder under ergscope-out/]
+    #[arg(short, long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Let the folder hold files. Only those of an earlier run are replaced
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    machine: MachineArgs,
+    #[command(flatten)]
+    measuring: Measuring,
+    #[command(flatten)]
+    guest: GuestArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "What to measure (counts read as 30000000, 30M or 3e7)")]
+struct Measuring {
+    /// Detailed mode times every cycle. Functional mode only counts, and is much faster
+    #[arg(long, value_enum, ignore_case = true, default_value = "detailed")]
+    mode: Mode,
+    /// First run N instructions fast, without counting them
+    #[arg(long, value_name = "N", default_value = "0", value_parser = count::parse)]
+    skip: u64,
+    /// Then run N instructions in detail, without counting them
+    #[arg(long, value_name = "N", default_value = "0", value_parser = count::parse)]
+    warmup: u64,
+    /// Stop after N counted instructions
+    #[arg(long, value_name = "N", value_parser = count::parse_positive)]
+    max_instructions: Option<u64>,
+    /// The cycles in each row of intervals.csv
+    #[arg(long, value_name = "CYCLES", value_parser = count::parse_positive)]
+    interval: Option<u64>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Mode {
+    Detailed,
+    Functional,
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let stopwatch = Stopwatch::start();
+    let machine = args.machine.load()?;
+    let members = match &args.mix {
+        Some(path) => mix::read(path, &machine, &args.guest)?,
+        None => vec![Member { launch: args.guest.launch(&args.command, &[]), cores: Vec::new() }],
+    };
+    let mut writer = Writer::new(args.destination(), machine.to_toml())?;
+    let launches: Vec<_> = members.iter().map(|member| member.launch.clone()).collect();
+    let simulation = Simulation::new(&machine, &launches, args.measuring.options())?;
+
+    let outcome = drive::to_the_end(simulation, &mut writer, args.measuring.goal())?;
+    let run = Run {
+        version: env!("CARGO_PKG_VERSION").into(),
+        command_line: env::args_os().map(|word| lossy(&word)).collect(),
+        machine: machine.name.clone(),
+        settings: args.machine.settings,
+        mode: args.measuring.mode.into(),
+        programs: members.into_iter().map(program).collect(),
+        skip: args.measuring.skip,
+        warmup: args.measuring.warmup,
+        status: exit_status(&outcome.ending),
+        ending: outcome.ending,
+        warnings: [machine.warnings(), &outcome.warnings].concat(),
+        host: stopwatch.read(outcome.instructions),
+    };
+    let results = Results { run, stats: outcome.stats };
+    let written = writer.finish(&results);
+    // The summary is all that is left of a run whose folder cannot be written.
+    terminal::tell(&format!("\n{}", summary(&results, terminal::style(&std::io::stderr()))));
+    terminal::tell(&format!("  Results are in {}\n", printable(&written?.to_string_lossy())));
+    Ok(results.run.status.into())
+}
+
+impl Args {
+    fn destination(&self) -> Destination {
+        let subject = self.mix.as_ref().map_or_else(|| Path::new(&self.command[0]).file_name(), |mix| mix.file_stem());
+        match &self.out {
+            Some(path) => Destination::Folder { path: path.clone(), force: self.force },
+            None => Destination::New { label: subject.unwrap_or_default().to_string_lossy().into() },
+        }
+    }
+}
+
+impl Measuring {
+    fn options(&self) -> Options {
+        let Measuring { mode, skip, warmup, max_instructions, interval } = *self;
+        let mode = match mode {
+            Mode::Detailed => sim::Mode::Detailed,
+            Mode::Functional => sim::Mode::Functional,
+        };
+        Options { mode, skip, warmup, max_instructions, interval }
+    }
+
+    /// The instructions in all, if they have a limit.
+    fn goal(&self) -> Option<u64> {
+        self.max_instructions.map(|counted| counted.saturating_add(self.skip).saturating_add(self.warmup))
+    }
+}
+
+impl From<Mode> for results::Mode {
+    fn from(mode: Mode) -> results::Mode {
+        match mode {
+            Mode::Detailed => results::Mode::Detailed,
+            Mode::Functional => results::Mode::Functional,
+        }
+    }
+}
+
+fn program(Member { launch, cores }: Member) -> Program {
+    Program { command: std::iter::once(&launch.program).chain(&launch.args).map(lossy).collect(), cores }
+}
+
+fn lossy(word: &OsString) -> String {
+    word.to_string_lossy().into()
+}
+
+fn exit_status(ending: &Ending) -> u8 {
+    match *ending {
+        Ending::Exited { status } => status,
+        Ending::InstructionLimit => 0,
+        Ending::Killed { signal, .. } | Ending::Interrupted { signal } => SIGNALLED + signal,
+        Ending::Failed { .. } | Ending::Unknown => FAILED,
+    }
+}

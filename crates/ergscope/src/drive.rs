@@ -1,0 +1,68 @@
+//! Drives a simulation to its end: intervals go to the results, progress and warnings to the terminal.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use ergscope_engine as engine;
+use ergscope_results::{Ending, Stats, Value, Writer};
+use ergscope_sim::{self as sim, Simulation};
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use crate::progress::ProgressLine;
+use crate::terminal;
+
+/// stats.json keeps this many warnings.
+const KEPT_WARNINGS: usize = 100;
+
+pub(crate) struct Outcome {
+    pub(crate) ending: Ending,
+    pub(crate) stats: Stats,
+    /// Uncounted ones included.
+    pub(crate) instructions: u64,
+    pub(crate) warnings: Vec<String>,
+}
+
+/// Runs until the guest ends or a signal asks for the results so far. `goal` is for the progress line.
+pub(crate) fn to_the_end(mut simulation: Simulation, writer: &mut Writer, goal: Option<u64>) -> anyhow::Result<Outcome> {
+    let names: Vec<String> = simulation.definitions().iter().map(|definition| definition.name.to_string()).collect();
+    writer.header(&names)?;
+    let stop_signal = Arc::new(AtomicUsize::new(0));
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register_usize(signal, stop_signal.clone(), signal as usize)?;
+    }
+    let mut line = ProgressLine::new(goal);
+    let mut warnings = Vec::new();
+    let instructions = loop {
+        let progress = simulation.advance();
+        progress.warnings.iter().for_each(|warning| terminal::warn(warning));
+        warnings.extend(progress.warnings);
+        warnings.truncate(KEPT_WARNINGS);
+        if let Some(values) = progress.interval {
+            writer.interval(&convert(values))?;
+        }
+        if progress.finished || stop_signal.load(Ordering::Relaxed) != 0 {
+            break progress.instructions;
+        }
+        line.update(progress.instructions);
+    };
+    let finished = simulation.finish();
+    if let Some(values) = finished.last_interval {
+        writer.interval(&convert(values))?;
+    }
+    let ending = match finished.ending {
+        sim::Ending::Exited(status) => Ending::Exited { status },
+        sim::Ending::Killed { signal, description } => Ending::Killed { signal, description },
+        sim::Ending::InstructionLimit => Ending::InstructionLimit,
+        sim::Ending::Interrupted => Ending::Interrupted { signal: stop_signal.load(Ordering::Relaxed) as u8 },
+        sim::Ending::Failed(description) => Ending::Failed { description },
+    };
+    Ok(Outcome { ending, stats: names.into_iter().zip(convert(finished.totals)).collect(), instructions, warnings })
+}
+
+fn convert(values: Vec<engine::Value>) -> Vec<Value> {
+    let convert_one = |value| match value {
+        engine::Value::Count(count) => Value::Count(count),
+        engine::Value::Real(real) => Value::Real(real),
+    };
+    values.into_iter().map(convert_one).collect()
+}

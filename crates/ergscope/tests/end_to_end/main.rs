@@ -1,0 +1,13 @@
+//! The command as users run it. Real programs are compared with their native runs.
+
+mod bad_input;
+mod manual;
+mod mix;
+mod options;
+mod programs;
+#[cfg(feature = "slow-tests")]
+mod slow;
+mod statistics;
+mod stopping;
+mod support;
+mod tools;

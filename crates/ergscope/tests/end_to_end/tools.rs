@@ -1,0 +1,60 @@
+//! The subcommands beside `run`.
+
+use crate::support::{Scratch, text};
+
+#[test]
+fn machines_lists_the_presets() {
+    let listing = Scratch::new().prints("machines");
+    let names: Vec<_> = listing.lines().filter_map(|line| line.split(' ').next()).collect();
+    assert_eq!(names, ["zen3", "skylake", "little", "big-little"]);
+}
+
+#[test]
+fn counters_filters_by_name_then_by_unit_then_by_meaning() {
+    let scratch = Scratch::new();
+    let names = |pattern: &str| -> Vec<String> {
+        let listing = scratch.prints(&format!("counters {pattern}"));
+        listing.lines().map(|line| line.split(' ').next().unwrap().into()).collect()
+    };
+    assert_eq!(names("CPU.IPC"), ["cpu.ipc"]);
+    assert!(names("mem.*.misses").contains(&"mem.l2.misses".into()));
+    assert!(names("core3").iter().all(|name| name.contains("core3")));
+    assert!(names("simulated*time").contains(&"time.seconds".into()));
+}
+
+/// The address of each instruction in a listing.
+fn addresses(listing: &str) -> Vec<u64> {
+    listing.lines().filter(|line| line.starts_with(' ')).filter_map(|line| u64::from_str_radix(line.split_once(':')?.0.trim(), 16).ok()).collect()
+}
+
+#[test]
+fn disasm_finds_the_instructions_that_objdump_finds() {
+    let scratch = Scratch::new();
+    for (ours, theirs) in [("/bin/true", "-d /bin/true"), ("guest --function main", "--disassemble=main guest")] {
+        let oracle = scratch.command("objdump").args(["-w", "-z"]).args(theirs.split(' ')).output().unwrap();
+        let expected = addresses(&text(&oracle.stdout));
+        assert!(expected.len() > 50 && addresses(&scratch.prints(&format!("disasm {ours}"))) == expected, "{ours}");
+    }
+}
+
+#[test]
+fn disasm_names_functions_and_imports() {
+    let scratch = Scratch::new();
+    assert!(scratch.prints("disasm guest -f main").contains("<read_wild_pointer>"));
+    assert!(scratch.prints("disasm guest -f read_wild_pointer").contains("mov (%rdi),%eax"));
+    assert!(scratch.prints("disasm guest -f read_wild_pointer --intel").contains("mov eax,[rdi]"));
+    assert!(scratch.prints("disasm /bin/true").contains("<exit@plt>"));
+    scratch.refuses("disasm guest -f absent", &["absent"]);
+    scratch.refuses("disasm input.txt", &["input.txt", "not an ELF file"]);
+}
+
+#[test]
+fn bench_prints_two_rates_for_each_workload() {
+    let scratch = Scratch::new();
+    for (arguments, rows) in [("bench --instructions 100k", 5), ("bench -- sha256sum input.txt", 1)] {
+        let table = scratch.prints(arguments);
+        let rates = table.lines().skip(2).flat_map(|row| row.split_whitespace().rev().take(2));
+        assert_eq!(rates.filter(|rate| rate.parse::<f64>().is_ok()).count(), 2 * rows, "{table}");
+    }
+    scratch.refuses("bench -- false", &["status 1"]);
+}
