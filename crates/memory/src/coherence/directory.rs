@@ -15,6 +15,8 @@ const SLOT_BITS: usize = u64::BITS as usize;
 pub(super) struct Directory {
     /// Pages share entries, and beyond 64 uppers, caches share bits.
     visitors: Vec<u64>,
+    /// The length of `visitors`, once anything has been noted.
+    entries: usize,
     uppers: usize,
 }
 
@@ -25,24 +27,33 @@ impl Directory {
             2 => 1 << 10,
             _ => 1 << 13,
         };
-        Directory { visitors: vec![0; entries], uppers }
+        Directory { visitors: Vec::new(), entries, uppers }
     }
 
     #[inline]
     fn entry(&self, address: u64) -> usize {
-        (address >> PAGE_SHIFT) as usize & (self.visitors.len() - 1)
+        (address >> PAGE_SHIFT) as usize & (self.entries - 1)
     }
 
     #[inline]
     pub(super) fn note(&mut self, address: u64, slot: usize) {
+        if self.visitors.is_empty() {
+            self.visitors = vec![0; self.entries];
+        }
         let entry = self.entry(address);
         self.visitors[entry] |= 1 << (slot % SLOT_BITS);
+    }
+
+    /// Whether the upper in `slot` has been noted for the address, and no other can have it.
+    #[inline(always)]
+    pub(super) fn knows_only(&self, address: u64, slot: usize) -> bool {
+        self.uppers <= SLOT_BITS && self.visitors.get(self.entry(address)) == Some(&(1 << slot))
     }
 
     /// The slots of the uppers in or above which the address may be, apart from `except`.
     #[inline]
     pub(super) fn suspects(&self, address: u64, except: Option<usize>) -> Suspects {
-        let bits = self.visitors[self.entry(address)];
+        let bits = self.visitors.get(self.entry(address)).copied().unwrap_or(0);
         Suspects { all: bits, left: bits, base: 0, uppers: self.uppers, except }
     }
 }

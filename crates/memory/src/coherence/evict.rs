@@ -16,7 +16,7 @@ pub(crate) struct WriteBack {
 
 impl Hierarchy {
     /// Puts an absent block into a cache. Its data comes from `source`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn insert(&mut self, cache: NodeId, block: Span, state: State, source: NodeId) -> Line {
         let (line, evicted) = self.caches[cache].tags.insert(block.start, state);
         self.caches[cache].counters.insertions += 1;
@@ -27,23 +27,31 @@ impl Hierarchy {
         line
     }
 
+    #[inline(always)]
     fn evict(&mut self, cache: NodeId, Departed { address, mut state, unused_prefetch }: Departed) {
         let block = self.block(cache, address);
         let counters = &mut self.caches[cache].counters;
         counters.evictions += 1;
         counters.useless_prefetches += u64::from(unused_prefetch);
         if self.caches[cache].inclusion == Inclusion::Inclusive {
-            let mut probes = std::mem::take(&mut self.recalls);
-            let mut snoop = Snoop::new(Action::Recall, cache, block, cache, &mut probes);
-            self.snoop_above(cache, None, block, &mut snoop);
-            state = state.gaining(false, snoop.took_dirty);
-            self.recalls = probes;
+            state = state.gaining(false, self.recall(cache, block));
         }
         let lower = self.edge(cache, address).to;
         if state.is_dirty() || self.caches[lower].inclusion == Inclusion::Victim {
             self.send_down(cache, block, state.is_dirty());
             self.write_back_into(lower, cache, block, state);
         }
+    }
+
+    /// Takes a block out of all caches above. Returns whether one of them had it dirty.
+    #[inline(never)]
+    fn recall(&mut self, cache: NodeId, block: Span) -> bool {
+        let mut probes = std::mem::take(&mut self.recalls);
+        let mut snoop = Snoop::new(Action::Recall, cache, block, cache, &mut probes);
+        self.snoop_above(cache, None, block, &mut snoop);
+        let dirty = snoop.took_dirty;
+        self.recalls = probes;
+        dirty
     }
 
     pub(super) fn send_down(&mut self, from: NodeId, block: Span, dirty: bool) {

@@ -132,18 +132,18 @@ impl Hierarchy {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn edge(&self, node: NodeId, address: u64) -> &Edge {
         self.nodes[node].edge(&self.nodes, address)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn block(&self, cache: NodeId, address: u64) -> Span {
         Span::around(address, self.caches[cache].tags.block_size())
     }
 
     /// Does a client's access in a line of its first level, if the line's state allows it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn perform(&mut self, cache: NodeId, line: Line, address: u64, need: Need) -> bool {
         let tags = &mut self.caches[cache].tags;
         let Some(state) = tags.state(line).after(need) else { return false };

@@ -47,7 +47,7 @@ struct Rights {
 
 impl Hierarchy {
     /// Serves a request that has come down `path`, if the last node can be its home. Adds its snoops to `probes`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn try_serve(
         &mut self,
         path: &[NodeId],
@@ -69,7 +69,44 @@ impl Hierarchy {
         tags.touch(line);
         let used_prefetch = tags.use_prefetched(line);
         self.audit.copied(home, REPLY, self.block(home, demand.address));
+        if let &[requester, _] = path
+            && self.is_private_hit(requester, home, demand.address)
+        {
+            return Some(Grant { used_prefetch, ..self.hand_over(requester, demand, sole) });
+        }
         Some(Grant { used_prefetch, ..self.hand_up(path, demand, Some(line), sole, false, probes) })
+    }
+
+    /// Whether the home keeps its copy and has nobody to snoop, as in most hits of a second level.
+    #[inline(always)]
+    fn is_private_hit(&self, requester: NodeId, home: NodeId, address: u64) -> bool {
+        let home = &self.caches[home];
+        home.inclusion != Inclusion::Victim
+            && home.directory.knows_only(address, self.edge(requester, address).slot)
+    }
+
+    /// What [`Hierarchy::hand_up`] comes to in that case.
+    #[inline(always)]
+    fn hand_over(&mut self, requester: NodeId, demand: Demand, sole: bool) -> Grant {
+        let upgrade = self.is_upgrade(requester, demand);
+        let mut rights = Rights { sole: sole && demand.need != Need::Fetch, dirty: false };
+        let line = self.receive(requester, demand, true, true, &mut rights);
+        self.conclude(requester, demand, Grant { source: Source::Home, line, upgrade, used_prefetch: false })
+    }
+
+    #[inline(always)]
+    fn is_upgrade(&self, requester: NodeId, demand: Demand) -> bool {
+        demand.need.invalidates() && self.caches[requester].tags.find(demand.address).is_some()
+    }
+
+    /// A first level's access takes effect in the same step as its request.
+    #[inline(always)]
+    fn conclude(&mut self, requester: NodeId, demand: Demand, grant: Grant) -> Grant {
+        self.counters.upgrades += u64::from(grant.upgrade);
+        if let Some(line) = grant.line.filter(|_| self.nodes[requester].uppers.is_empty()) {
+            self.perform(requester, line, demand.address, demand.need);
+        }
+        grant
     }
 
     /// A memory is always a home. A cache without the block is one if its directory knows of a copy above
@@ -113,7 +150,7 @@ impl Hierarchy {
     }
 
     /// Passes the block from the home to the start of the path, snooping the other branches at each level.
-    #[inline]
+    #[inline(never)]
     fn hand_up(
         &mut self,
         path: &[NodeId],
@@ -127,15 +164,17 @@ impl Hierarchy {
         let action = if need.invalidates() { Action::Invalidate } else { Action::Share };
         let mut rights = Rights { sole, dirty: false };
         let (mut source, mut transferred) = (Source::Home, false);
-        let upgrade = need.invalidates() && self.caches[path[0]].tags.find(address).is_some();
+        let upgrade = self.is_upgrade(path[0], demand);
         for level in (0..path.len() - 1).rev() {
             let (upper, node) = (path[level], path[level + 1]);
             let keeps = level == 0 || self.caches[upper].inclusion != Inclusion::Victim;
             let slot = self.edge(upper, address).slot;
             let mut snoop = Snoop::new(action, node, self.block(upper, address), REPLY, probes);
             snoop.wants_data = wants_data;
-            self.snoop_above(node, Some(slot), snoop.span, &mut snoop);
-            self.caches[node].directory.note(address, slot);
+            if !self.caches[node].directory.knows_only(address, slot) {
+                self.snoop_above(node, Some(slot), snoop.span, &mut snoop);
+                self.caches[node].directory.note(address, slot);
+            }
             if wants_data && !snoop.wants_data {
                 source = Source::Peer;
             }
@@ -155,15 +194,11 @@ impl Hierarchy {
             line = self.receive(upper, demand, keeps, level == 0, &mut rights);
         }
         self.counters.cache_to_cache += u64::from(transferred && !upgrade);
-        self.counters.upgrades += u64::from(upgrade);
-        if let Some(line) = line.filter(|_| self.nodes[path[0]].uppers.is_empty()) {
-            self.perform(path[0], line, address, need);
-        }
-        Grant { source, line, upgrade, used_prefetch: false }
+        self.conclude(path[0], demand, Grant { source, line, upgrade, used_prefetch: false })
     }
 
     /// The block reaches one cache on its way up. A victim cache lets it pass.
-    #[inline]
+    #[inline(always)]
     fn receive(
         &mut self,
         cache: NodeId,

@@ -1,5 +1,7 @@
 //! The tags of one bank of a cache. There is no data: execution has that.
 
+use std::ops::Range;
+
 use super::state::{DIRTY, SOLE, STATE_BITS, State, VALID};
 use crate::config::CacheConfig;
 use crate::graph::{Selector, modulo};
@@ -12,6 +14,7 @@ const FLAGS: u64 = (1 << FLAG_BITS) - 1;
 /// A prefetch brought the block, and nobody has asked for it yet.
 const UNUSED_PREFETCH: u64 = 1 << 7;
 const SHORTCUTS: usize = 2048;
+const NO_LINE: u32 = u32::MAX;
 
 /// A place in the array.
 pub(crate) type Line = usize;
@@ -26,15 +29,19 @@ pub(super) struct Departed {
 
 #[derive(Debug)]
 pub(crate) struct Tags {
+    /// Both are empty until the first insertion, so that an idle cache costs nothing.
     words: Vec<u64>,
     ranks: Vec<u64>,
-    /// For first levels, one more than the line in which a block was last found. This saves the host a
+    empty_lines: usize,
+    /// For first levels, the line in which a block was last found. This saves the host a
     /// search, and stands for no hardware.
-    shortcuts: Box<[u32; SHORTCUTS]>,
+    shortcuts: Vec<u32>,
     policy: AnyPolicy,
     selector: Selector,
     block_shift: u32,
     sets: u64,
+    /// Set in the usual case, in which the set is just the low bits of the block number.
+    set_mask: Option<u64>,
     ways: usize,
 }
 
@@ -43,13 +50,15 @@ impl Tags {
     pub(super) fn new(config: Option<&CacheConfig>, selector: Selector, seed: u64) -> Tags {
         let (sets, ways) = config.map_or((1, 0), |config| (config.sets(), config.ways as usize));
         Tags {
-            words: vec![0; sets as usize * ways],
-            ranks: vec![0; sets as usize * ways],
-            shortcuts: vec![0; SHORTCUTS].try_into().expect("the length is right"),
+            words: Vec::new(),
+            ranks: Vec::new(),
+            empty_lines: sets as usize * ways,
+            shortcuts: Vec::new(),
             policy: AnyPolicy::new(config.map_or(Replacement::Lru, |config| config.replacement), seed),
             selector,
             block_shift: config.map_or(0, |config| config.block_size.0.trailing_zeros()),
             sets,
+            set_mask: (sets.is_power_of_two() && !selector.is_striped()).then(|| sets - 1),
             ways,
         }
     }
@@ -63,7 +72,9 @@ impl Tags {
     #[inline(always)]
     pub(crate) fn hit_by_shortcut(&mut self, address: u64, write: bool) -> bool {
         let block = address >> self.block_shift;
-        let line = (self.shortcuts[block as usize % SHORTCUTS] as usize).wrapping_sub(1);
+        let Some(line) = self.shortcuts.get(block as usize % SHORTCUTS).map(|&line| line as usize) else {
+            return false;
+        };
         let needed = u64::from(if write { VALID | SOLE | DIRTY } else { VALID });
         if self.words.get(line).is_none_or(|word| word & (!FLAGS | needed) != block << FLAG_BITS | needed) {
             return false;
@@ -75,23 +86,35 @@ impl Tags {
     /// Only for a block that has landed, and whose use no prefetcher needs to see.
     #[inline]
     pub(crate) fn set_shortcut(&mut self, address: u64, line: Option<Line>) {
-        self.shortcuts[(address >> self.block_shift) as usize % SHORTCUTS] =
-            line.map_or(0, |line| line as u32 + 1);
+        if let Some(shortcut) = self.shortcuts.get_mut((address >> self.block_shift) as usize % SHORTCUTS) {
+            *shortcut = line.map_or(NO_LINE, |line| line as u32);
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     fn first_of_set(&self, address: u64) -> Line {
-        modulo(self.selector.local(address) >> self.block_shift, self.sets) as usize * self.ways
+        let set = match self.set_mask {
+            Some(mask) => (address >> self.block_shift) & mask,
+            None => modulo(self.selector.local(address) >> self.block_shift, self.sets),
+        };
+        set as usize * self.ways
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find(&self, address: u64) -> Option<Line> {
         let first = self.first_of_set(address);
         let wanted = (address >> self.block_shift) << FLAG_BITS | u64::from(VALID);
-        let way = self.words[first..first + self.ways]
-            .iter()
-            .position(|word| word & (!FLAGS | u64::from(VALID)) == wanted);
-        way.map(|way| first + way)
+        let matches = |word: &u64| word & (!FLAGS | u64::from(VALID)) == wanted;
+        // Groups of a fixed length let the compiler unroll the search.
+        let (groups, rest) = self.words.get(first..first + self.ways)?.as_chunks::<8>();
+        let mut line = first;
+        for group in groups {
+            if let Some(way) = group.iter().position(matches) {
+                return Some(line + way);
+            }
+            line += group.len();
+        }
+        rest.iter().position(matches).map(|way| line + way)
     }
 
     #[inline]
@@ -122,22 +145,33 @@ impl Tags {
     }
 
     /// Puts a block that is absent into an empty line of its set, or else into the policy's victim.
-    #[inline]
+    #[inline(always)]
     pub(super) fn insert(&mut self, address: u64, state: State) -> (Line, Option<Departed>) {
         let first = self.first_of_set(address);
         let set = first..first + self.ways;
-        let empty = self.words[set.clone()].iter().position(|&word| word == 0);
+        let empty = if self.empty_lines > 0 { self.empty_way(set.clone()) } else { None };
         let line = first + empty.unwrap_or_else(|| self.policy.victim(&mut self.ranks[set]));
         let evicted = empty.is_none().then(|| self.remove(line));
         self.words[line] = (address >> self.block_shift) << FLAG_BITS | u64::from(state.0);
         self.policy.insert(&mut self.ranks[line]);
+        self.empty_lines -= 1;
         (line, evicted)
     }
 
-    #[inline]
+    #[inline(never)]
+    fn empty_way(&mut self, set: Range<Line>) -> Option<usize> {
+        if self.words.is_empty() {
+            (self.words, self.ranks) = (vec![0; self.empty_lines], vec![0; self.empty_lines]);
+            self.shortcuts = vec![NO_LINE; SHORTCUTS];
+        }
+        self.words[set].iter().position(|&word| word == 0)
+    }
+
+    #[inline(always)]
     pub(super) fn remove(&mut self, line: Line) -> Departed {
         let state = self.state(line);
         let word = std::mem::take(&mut self.words[line]);
+        self.empty_lines += 1;
         Departed {
             address: (word >> FLAG_BITS) << self.block_shift,
             state,

@@ -202,9 +202,7 @@ impl Builder<'_, '_> {
                 nodes[to].uppers.push(bank);
                 nodes[bank].lowers.push(Edge { to, slot, lookup: Time::ZERO, crossing: None });
             }
-            if used.len() == 1 {
-                nodes[bank].lower_stripes = Some(Selector::new(None, None));
-            } else if lowers.len() == 1 && used.len() == targets.len() {
+            if lowers.len() == 1 && used.len() == targets.len() {
                 nodes[bank].lower_stripes = Some(nodes[targets[0]].selector);
             }
             self.edges += used.len();
@@ -309,7 +307,7 @@ fn check_pair(upper: &Table, cache: &CacheConfig, lower: &Table) -> Result<(), C
             return Err(lower.error("block_size", cause));
         }
     }
-    match lower.selectors().find_map(|bank| bank.cuts(block.0)) {
+    match lower.setting_that_cuts(block.0) {
         Some(setting) => Err(lower.error(setting, format!("this cuts the {block} blocks of {name} in two"))),
         None => Ok(()),
     }

@@ -74,8 +74,13 @@ impl Node {
     }
 
     /// The edge that a miss of this address takes.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn edge<'a>(&'a self, nodes: &[Node], address: u64) -> &'a Edge {
+        if let [only] = &self.lowers[..] { only } else { self.choose_edge(nodes, address) }
+    }
+
+    #[inline(never)]
+    fn choose_edge<'a>(&'a self, nodes: &[Node], address: u64) -> &'a Edge {
         match &self.lower_stripes {
             Some(stripes) => &self.lowers[stripes.stripe_of(address)],
             None => {

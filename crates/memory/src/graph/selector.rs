@@ -49,6 +49,10 @@ impl Selector {
         (self.start..self.end).contains(&address) && self.stripe_of(address) as u64 == self.index
     }
 
+    pub(crate) fn is_striped(&self) -> bool {
+        self.count > 1
+    }
+
     #[inline]
     pub(crate) fn stripe_of(&self, address: u64) -> usize {
         modulo(address >> self.shift, self.count) as usize
@@ -57,7 +61,7 @@ impl Selector {
     /// The address with the other stripes squeezed out, so that a bank uses all its sets or rows.
     #[inline]
     pub(crate) fn local(&self, address: u64) -> u64 {
-        if self.count == 1 {
+        if !self.is_striped() {
             return address;
         }
         let turn = (address >> self.shift) / self.count;
@@ -66,7 +70,7 @@ impl Selector {
 
     /// The setting that would cut a block of this size in two, if any would.
     pub(super) fn cuts(&self, block: u64) -> Option<&'static str> {
-        if self.count > 1 && 1 << self.shift < block {
+        if self.is_striped() && 1 << self.shift < block {
             return Some("interleave");
         }
         let aligned = |bound: u64| bound == u64::MAX || bound.is_multiple_of(block);

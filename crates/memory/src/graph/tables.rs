@@ -82,6 +82,16 @@ impl<'a> Table<'a> {
         }
     }
 
+    /// The setting that makes it cut blocks of this size in two, if any does.
+    pub(super) fn setting_that_cuts(&self, block: u64) -> Option<&'static str> {
+        let setting = self.selectors().find_map(|bank| bank.cuts(block))?;
+        Some(if setting == "interleave" && self.placement_setting() == "stripe" {
+            "stripe.size"
+        } else {
+            setting
+        })
+    }
+
     /// What each bank serves.
     pub(super) fn selectors(&self) -> impl Iterator<Item = Selector> + use<> {
         let (count, size, range, stripe) = match self.spec {

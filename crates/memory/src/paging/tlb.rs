@@ -45,6 +45,7 @@ ergscope_engine::counters! {
 #[derive(Debug)]
 pub(crate) struct Tlb {
     /// Each entry's page, and what is added to a virtual address in it to make a physical one.
+    /// Empty until the first insertion, so that an idle core costs nothing.
     entries: Vec<[u64; 2]>,
     /// When each entry was last used, in lookups. Zero if it is empty.
     used: Vec<u64>,
@@ -61,8 +62,8 @@ pub(crate) struct Tlb {
 impl Tlb {
     pub(crate) fn new(entries: u32, ways: u32) -> Tlb {
         Tlb {
-            entries: vec![[0; 2]; entries as usize],
-            used: vec![0; entries as usize],
+            entries: Vec::new(),
+            used: Vec::new(),
             shortcuts: Box::new([0; SHORTCUTS]),
             sets: entries.checked_div(ways).unwrap_or(1).into(),
             ways: ways as usize,
@@ -91,7 +92,7 @@ impl Tlb {
     #[inline]
     pub(crate) fn find(&mut self, page: Page) -> Option<u64> {
         let set = self.set(page);
-        let way = self.entries[set.clone()].iter().position(|&[held, _]| held == page.0)?;
+        let way = self.entries.get(set.clone())?.iter().position(|&[held, _]| held == page.0)?;
         self.shortcuts[page.0 as usize % SHORTCUTS] = (set.start + way) as u16;
         self.hit_by_shortcut(page)
     }
@@ -106,6 +107,10 @@ impl Tlb {
         if set.is_empty() {
             return;
         }
+        if self.entries.is_empty() {
+            let entries = self.sets as usize * self.ways;
+            (self.entries, self.used) = (vec![[0; 2]; entries], vec![0; entries]);
+        }
         let entry = set.start + lowest(&self.used[set]);
         self.uses += 1;
         self.insertions += 1;
@@ -115,7 +120,7 @@ impl Tlb {
 
     /// Inserts a page that may be present.
     pub(crate) fn refill(&mut self, page: Page, offset: u64) {
-        if self.entries[self.set(page)].iter().all(|&[held, _]| held != page.0) {
+        if self.entries.get(self.set(page)).into_iter().flatten().all(|&[held, _]| held != page.0) {
             self.insert(page, offset);
         }
     }

@@ -29,6 +29,8 @@ pub(crate) struct Trigger {
     pub(crate) block: i64,
     /// The physical address over the page size.
     pub(crate) page: u64,
+    /// Blocks in a page.
+    pub(crate) page_blocks: i64,
 }
 
 pub(crate) trait Prefetcher: Debug + Send {
@@ -82,7 +84,8 @@ fn wanted_after(prefetcher: &mut dyn Prefetcher, blocks: &[i64]) -> Vec<i64> {
     let mut wanted = Vec::new();
     for &block in blocks {
         wanted.clear();
-        prefetcher.observe(Trigger { pc: 0x400, block, page: block as u64 / 64 }, &mut wanted);
+        prefetcher
+            .observe(Trigger { pc: 0x400, block, page: block as u64 / 64, page_blocks: 64 }, &mut wanted);
     }
     wanted
 }

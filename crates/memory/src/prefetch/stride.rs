@@ -53,16 +53,16 @@ struct Stride {
 }
 
 impl Prefetcher for Stride {
-    fn observe(&mut self, Trigger { pc, block, page }: Trigger, wanted: &mut Vec<i64>) {
+    fn observe(&mut self, Trigger { pc, block, page, page_blocks }: Trigger, wanted: &mut Vec<i64>) {
         let slot = slot_of(pc, self.table.len());
         let last = self.table[slot];
         let same_page = last.page == page;
-        // The next page's frame may lie anywhere, so a running stride is trusted across the gap.
+        // The next page's frame may lie anywhere, so across pages only the place within the page is compared.
         let (stride, running) = match block - last.block {
             _ if last.pc != pc => (0, false),
             0 => return,
             step if same_page => (step, step == last.stride),
-            _ => (last.stride, last.running),
+            step => (last.stride, last.running && (step - last.stride) & (page_blocks - 1) == 0),
         };
         self.table[slot] = Entry { pc, page, block, stride, running };
         if running {
@@ -84,6 +84,6 @@ mod tests {
         assert_eq!(wanted_after(&mut *stride, &[56]), [59, 62]);
         assert_eq!(wanted_after(&mut *stride, &[59]), [65]);
         assert_eq!(wanted_after(&mut *stride, &[62, 641]), [644, 647]);
-        assert!(wanted_after(&mut *stride, &[660]).is_empty());
+        assert!(wanted_after(&mut *stride, &[1000]).is_empty());
     }
 }

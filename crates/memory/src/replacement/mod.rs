@@ -8,6 +8,9 @@ mod srrip;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// A set has at most two to the power of this many ways.
+const WAY_BITS: u32 = 10;
+
 /// The choice of a block to evict.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -95,5 +98,7 @@ impl AnyPolicy {
 /// The way of the lowest rank.
 #[inline]
 pub(crate) fn lowest(ranks: &[u64]) -> usize {
-    ranks.iter().copied().enumerate().min_by_key(|&(_, rank)| rank).map_or(0, |(way, _)| way)
+    // With the way in the low bits, this is a plain minimum, which needs no branches.
+    let keys = ranks.iter().zip(0..).map(|(&rank, way)| rank << WAY_BITS | way);
+    (keys.fold(u64::MAX, u64::min) % (1 << WAY_BITS)) as usize
 }

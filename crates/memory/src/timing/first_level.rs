@@ -53,6 +53,7 @@ impl Timing {
         }
     }
 
+    #[inline(always)]
     fn look_up_access(&mut self, cache: NodeId, access: Access, at: Time) -> Response {
         let (address, need) = (access.address, Need::of(access.kind));
         if access.kind.is_prefetch() {
@@ -91,7 +92,7 @@ impl Timing {
         Response::Pending
     }
 
-    #[inline]
+    #[inline(always)]
     fn miss(&mut self, cache: NodeId, access: Access, upgrade: bool, waiter: Waiter, at: Time) {
         let demand = Demand { address: access.address, need: Need::of(access.kind), speculative: false };
         let id = self.begin(cache, demand, access.pc, upgrade);
@@ -104,7 +105,7 @@ impl Timing {
 
     /// The block that an access waited for has landed. The access is done even if the block has been promised
     /// to another cache meanwhile, which is why every request makes progress.
-    #[inline]
+    #[inline(always)]
     pub(super) fn resume_access(&mut self, cache: NodeId, access: Access, landed: TransactionId) {
         if self.transactions[landed].demand.need.covers(Need::of(access.kind)) {
             self.finish_now(access.requester);
@@ -113,7 +114,7 @@ impl Timing {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn finish_now(&mut self, requester: Requester) {
         match requester {
             Requester::Client { port, token } => self.reply(port, Some(token)),
@@ -121,7 +122,7 @@ impl Timing {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn reply(&mut self, port: Port, token: Option<u32>) {
         self.replies.push_back(Reply { core: port.core(), side: port.side(), token });
     }

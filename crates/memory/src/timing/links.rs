@@ -68,7 +68,7 @@ impl Attached {
 
 impl Timing {
     /// Sends a message with `data` bytes at `at`, over a network or else a wire.
-    #[inline]
+    #[inline(always)]
     pub(super) fn send(
         &mut self,
         crossing: Option<Crossing>,
@@ -78,7 +78,23 @@ impl Timing {
         arrival: Event,
         at: Time,
     ) {
-        let Some(Crossing { network, upper, lower }) = crossing else { return self.arrive(arrival, at) };
+        match crossing {
+            None => self.arrive(arrival, at),
+            Some(crossing) => self.post(crossing, direction, class, data, arrival, at),
+        }
+    }
+
+    #[inline(never)]
+    fn post(
+        &mut self,
+        crossing: Crossing,
+        direction: Direction,
+        class: Class,
+        data: u32,
+        arrival: Event,
+        at: Time,
+    ) {
+        let Crossing { network, upper, lower } = crossing;
         let (from, to) = match direction {
             Direction::Up => (lower as usize, upper as usize),
             Direction::Down => (upper as usize, lower as usize),
@@ -90,7 +106,7 @@ impl Timing {
         if at > self.now { self.events.schedule(at, Event::Send(parcel)) } else { self.inject(parcel) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn arrive(&mut self, arrival: Event, at: Time) {
         if !matches!(arrival, Event::Nothing) {
             self.events.schedule(at, arrival);

@@ -13,7 +13,8 @@ impl Timing {
         let banks = self.hierarchy.nodes[cache].banks.clone();
         let controller = &mut self.controllers[banks.start];
         let shift = self.hierarchy.caches[cache].tags.block_size().trailing_zeros();
-        let trigger = Trigger { pc, block: (address >> shift) as i64, page: address >> self.page_shift };
+        let (page, page_blocks) = (address >> self.page_shift, 1 << (self.page_shift - shift));
+        let trigger = Trigger { pc, block: (address >> shift) as i64, page, page_blocks };
         for prefetcher in &mut controller.prefetchers {
             prefetcher.observe(trigger, &mut controller.wanted);
         }

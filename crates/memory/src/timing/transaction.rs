@@ -37,7 +37,7 @@ pub(super) struct Transaction {
 const NOT_SERVED: u64 = u64::MAX;
 
 impl Transaction {
-    #[inline]
+    #[inline(always)]
     pub(super) fn node(&self) -> NodeId {
         self.path[self.path.len() - 1]
     }
@@ -54,7 +54,7 @@ impl Transaction {
 
 impl Timing {
     /// A new request from `cache`, which must have a free MSHR.
-    #[inline]
+    #[inline(always)]
     pub(super) fn begin(&mut self, cache: NodeId, demand: Demand, pc: u64, upgrade: bool) -> TransactionId {
         let id = self.transactions.take();
         let transaction = &mut self.transactions[id];
@@ -82,6 +82,7 @@ impl Timing {
         }
     }
 
+    #[inline(always)]
     pub(super) fn receive_request(&mut self, id: TransactionId, at: Time) {
         let transaction = &mut self.transactions[id];
         let edge =
@@ -126,7 +127,7 @@ impl Timing {
     }
 
     /// Changes all states at once, if the request has reached its home, and sends off what that evicts.
-    #[inline]
+    #[inline(always)]
     pub(super) fn try_serve(&mut self, id: TransactionId) -> Option<Grant> {
         let transaction = &mut self.transactions[id];
         let grant =
@@ -178,14 +179,14 @@ impl Timing {
     }
 
     /// The data is at the last node of the path at `at`. It goes up once that node's snoops are answered.
-    #[inline]
+    #[inline(always)]
     pub(super) fn ascend(&mut self, id: TransactionId, at: Time) {
         if self.transactions[id].probes.is_empty() || !self.send_first_probes(id, at) {
             self.send_reply(id, at);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn send_reply(&mut self, id: TransactionId, at: Time) {
         let transaction = &mut self.transactions[id];
         transaction.path.pop();
@@ -234,7 +235,7 @@ impl Timing {
     }
 
     /// Gives the freed MSHR to the longest waiter, then resumes those who waited for the block.
-    #[inline]
+    #[inline(always)]
     fn wake(&mut self, cache: NodeId, landed: TransactionId) {
         while self.controllers[cache].has_free_mshr()
             && let Some(waiter) = self.controllers[cache].stalled.pop_front()
@@ -263,7 +264,7 @@ impl Timing {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn resume(&mut self, cache: NodeId, waiter: Waiter, landed: TransactionId) {
         match waiter {
             Waiter::Access(access) => self.resume_access(cache, access, landed),

@@ -1,0 +1,7 @@
+//! The memory system's timing and refusals, seen from its ports.
+
+mod bench;
+mod caches;
+mod coherence;
+mod graphs;
+mod paging;
