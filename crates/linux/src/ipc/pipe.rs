@@ -122,8 +122,7 @@ impl Kernel {
     pub(super) fn await_input(&mut self, endpoint: Endpoint, wait: bool) -> Answer<ChannelId> {
         let id = endpoint.input.ok_or(EBADF)?;
         let channel = &self.channels[id];
-        let ended =
-            if endpoint.socket == Some(SocketType::Datagram) { channel.shut } else { !channel.has_writers() };
+        let ended = endpoint.socket != Some(SocketType::Datagram) && !channel.has_writers();
         match channel.is_empty() && !ended {
             true if wait => self.block(&[WaitKey::Readable(id)], OnSignal::Restartable),
             true => fail(EAGAIN),

@@ -46,7 +46,10 @@ fn a_program_that_cannot_start_is_refused_with_its_name_and_the_cause() {
     }
     assert_mentions(&refusal(&launch("no-such-program", &[])), &["no-such-program", "PATH"]);
     assert_mentions(&refusal(&launch(&directory, &[])), &["is a directory"]);
-    assert_mentions(&refusal(&Launch { cwd: Some(path), ..launch("true", &[]) }), &["culprit", "not a directory"]);
+    assert_mentions(
+        &refusal(&Launch { cwd: Some(path), ..launch("true", &[]) }),
+        &["culprit", "not a directory"],
+    );
     assert_mentions(&refusal(&Launch { affinity: Some(vec![4]), ..launch("true", &[]) }), &["[4]", "0 to 3"]);
 }
 
@@ -66,14 +69,25 @@ fn damaged_headers_never_panic_the_loader() {
 
 #[test]
 fn a_crash_names_the_address_and_the_function() {
-    assert_mentions(&reason(run(case("null_pointer")).ending), &["SIGSEGV", "write address 0x8", "in null_pointer"]);
+    assert_mentions(
+        &reason(run(case("null_pointer")).ending),
+        &["SIGSEGV", "write address 0x8", "in null_pointer"],
+    );
     assert_mentions(&reason(run(case("null_string")).ending), &["libc.so.6", "called from null_string"]);
-    assert_mentions(&reason(run(launch(build("threads.cc", &[]), &["crash"])).ending), &["in shapes::area(int*)"]);
+    assert_mentions(
+        &reason(run(launch(build("threads.cc", &[]), &["crash"])).ending),
+        &["in shapes::area(int*)"],
+    );
 }
 
 #[test]
 fn a_deadlock_says_who_waits_on_what() {
-    let parts = ["thread 1000 of process 1000", "the end of thread 1001", "(forgotten), held by thread 1000", "take_lock"];
+    let parts = [
+        "thread 1000 of process 1000",
+        "the end of thread 1001",
+        "(forgotten), held by thread 1000",
+        "take_lock",
+    ];
     assert_mentions(&reason(run(case("deadlock")).ending), &parts);
 }
 

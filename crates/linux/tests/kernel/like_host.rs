@@ -11,7 +11,14 @@ use crate::{PATH, build, launch, run_on};
 fn differences(program: &Path, args: &[&str], core_counts: &[usize]) -> Vec<String> {
     let directory = tempfile::tempdir().unwrap();
     let mut command = Command::new(program);
-    let host = command.args(args).env_clear().env("PATH", PATH).current_dir(&directory).stdin(Stdio::null()).output().unwrap();
+    let host = command
+        .args(args)
+        .env_clear()
+        .env("PATH", PATH)
+        .current_dir(&directory)
+        .stdin(Stdio::null())
+        .output()
+        .unwrap();
     let expected = String::from_utf8(host.stdout).unwrap();
     assert!(host.status.success() && !expected.is_empty(), "{args:?} fails on the host: {expected}");
     let mut found = Vec::new();
@@ -20,7 +27,11 @@ fn differences(program: &Path, args: &[&str], core_counts: &[usize]) -> Vec<Stri
         let mut run = run_on(platform, launch(program, args));
         let warnings = run.kernel.take_warnings().into_iter().filter(|warning| !warning.contains("crashed"));
         let unequal = expected.lines().zip(run.output.lines()).filter(|(host, guest)| host != guest);
-        found.extend(unequal.map(|(host, guest)| format!("{args:?} on {cores}: {guest:?}, not {host:?}")).chain(warnings));
+        found.extend(
+            unequal
+                .map(|(host, guest)| format!("{args:?} on {cores}: {guest:?}, not {host:?}"))
+                .chain(warnings),
+        );
         if run.ending != Ending::Exited(0) || run.output.lines().count() != expected.lines().count() {
             found.push(format!("{args:?} on {cores}: {:?} after {:?}", run.ending, run.output));
         }
@@ -67,10 +78,14 @@ fn a_pipeline_with_threads() {
 
 #[test]
 fn make_and_gcc() {
-    check_script("echo 'int f(int x) { return x * x; }' >f.c; echo 'f.s: f.c; gcc -O2 -S f.c' >Makefile; make -r; make -r; cat f.s");
+    check_script(
+        "echo 'int f(int x) { return x * x; }' >f.c; echo 'f.s: f.c; gcc -O2 -S f.c' >Makefile; make -r; make -r; cat f.s",
+    );
 }
 
 #[test]
 fn file_tools() {
-    check_script("mkdir -p a/b; echo x >a/b/c; ln -s b a/l; cp -a a z; tar cf t z; rm -r z; tar xf t; find z | sort; cat z/l/c");
+    check_script(
+        "mkdir -p a/b; echo x >a/b/c; ln -s b a/l; cp -a a z; tar cf t z; rm -r z; tar xf t; find z | sort; cat z/l/c",
+    );
 }

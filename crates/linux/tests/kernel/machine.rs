@@ -24,7 +24,11 @@ fn runs_repeat_bit_for_bit() {
 
 #[test]
 fn the_environment_does_not_move_the_stack() {
-    let env = vec![("PATH".into(), "/bin:".repeat(3000).into()), ("HOME".into(), "/h".into()), ("LANG".into(), "C".into())];
+    let env = vec![
+        ("PATH".into(), "/bin:".repeat(3000).into()),
+        ("HOME".into(), "/h".into()),
+        ("LANG".into(), "C".into()),
+    ];
     let moved = run(Launch { env, ..case("stack_address") }).output;
     assert!(moved.starts_with("0x7f") && moved == run(case("stack_address")).output);
 }
@@ -32,7 +36,8 @@ fn the_environment_does_not_move_the_stack() {
 #[test]
 fn a_read_of_a_slow_host_pipe_is_never_short() {
     let (reader, mut writer) = std::io::pipe().unwrap();
-    let launch = Launch { stdin: Some(format!("/proc/self/fd/{}", reader.as_raw_fd()).into()), ..case("one_read") };
+    let launch =
+        Launch { stdin: Some(format!("/proc/self/fd/{}", reader.as_raw_fd()).into()), ..case("one_read") };
     std::thread::spawn(move || {
         for _ in 0..11 {
             writer.write_all(b"123456789").unwrap();
@@ -60,7 +65,8 @@ fn time_jumps_when_all_sleep() {
 
 #[test]
 fn the_quantum_lets_spinning_threads_share_one_cpu() {
-    let [short, long] = [200_000, 2_000_000].map(|quantum_ns| run_on(Platform { quantum_ns, ..machine(1, 1) }, case("spinning")));
+    let [short, long] = [200_000, 2_000_000]
+        .map(|quantum_ns| run_on(Platform { quantum_ns, ..machine(1, 1) }, case("spinning")));
     assert!(short.ending == Ending::Exited(0) && short.count("os.preemptions") >= 3);
     assert!(long.driver.now > 4 * short.driver.now);
     assert_eq!(run(case("spinning")).count("os.preemptions"), 0);
@@ -107,7 +113,8 @@ fn a_terminal_has_a_size_modes_and_live_input() {
     use rustix::{pty, termios};
     let master = pty::openpt(pty::OpenptFlags::RDWR | pty::OpenptFlags::NOCTTY).unwrap();
     pty::unlockpt(&master).unwrap();
-    termios::tcsetwinsize(&master, termios::Winsize { ws_row: 24, ws_col: 77, ws_xpixel: 0, ws_ypixel: 0 }).unwrap();
+    termios::tcsetwinsize(&master, termios::Winsize { ws_row: 24, ws_col: 77, ws_xpixel: 0, ws_ypixel: 0 })
+        .unwrap();
     let name = pty::ptsname(&master, []).unwrap().into_string().unwrap();
     let typist = master.try_clone().unwrap();
     std::thread::spawn(move || {

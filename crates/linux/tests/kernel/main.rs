@@ -16,17 +16,28 @@ const PATH: &str = "/usr/bin:/bin";
 
 /// Compiles a file of `tests/guests`.
 fn build(source: &str, flags: &[&str]) -> PathBuf {
-    let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{}{}", source.replace('.', "-"), flags.concat()));
+    let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!(
+        "{}{}",
+        source.replace('.', "-"),
+        flags.concat()
+    ));
     let compiler = if source.ends_with(".cc") { "g++" } else { "gcc" };
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/guests").join(source);
-    let status = Command::new(compiler).args(["-w", "-pthread", "-o"]).args([&program, &source]).args(flags).status();
+    let status =
+        Command::new(compiler).args(["-w", "-pthread", "-o"]).args([&program, &source]).args(flags).status();
     assert!(status.unwrap().success(), "{} does not compile", source.display());
     program
 }
 
 fn launch(program: impl AsRef<Path>, args: &[&str]) -> Launch {
     let (program, args) = (program.as_ref().into(), args.iter().map(Into::into).collect());
-    Launch { program, args, env: vec![("PATH".into(), PATH.into())], stdin: Some("/dev/null".into()), ..Launch::default() }
+    Launch {
+        program,
+        args,
+        env: vec![("PATH".into(), PATH.into())],
+        stdin: Some("/dev/null".into()),
+        ..Launch::default()
+    }
 }
 
 /// One case of `machine.c`.
@@ -49,14 +60,16 @@ impl Run {
     }
 
     fn count(&self, name: &str) -> u64 {
-        Layout::of(|recorder| self.kernel.record(recorder)).value(name, &self.snapshot()).unwrap().as_f64() as u64
+        Layout::of(|recorder| self.kernel.record(recorder)).value(name, &self.snapshot()).unwrap().as_f64()
+            as u64
     }
 }
 
 /// Runs a program in an empty directory, unless the launch names one.
 fn run_on(platform: Platform, launch: Launch) -> Run {
     let (directory, output) = (tempfile::tempdir().unwrap(), tempfile::NamedTempFile::new().unwrap());
-    let (stream, cwd) = (Some(output.path().to_owned()), launch.cwd.clone().or(Some(directory.path().into())));
+    let (stream, cwd) =
+        (Some(output.path().to_owned()), launch.cwd.clone().or(Some(directory.path().into())));
     let (mut kernel, mut driver) = (Kernel::new(platform).unwrap(), RoundRobin::default());
     kernel.spawn(&Launch { cwd, stdout: stream.clone(), stderr: stream, ..launch }).unwrap();
     let ending = driver.run(&mut kernel);
