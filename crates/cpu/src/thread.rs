@@ -134,8 +134,8 @@ impl Thread {
 
     #[inline]
     pub(crate) fn request(&self, kind: Kind, address: u64, pc: u64, waiter: Waiter) -> Request {
-        let Guest { space, account: _ } = self.guest;
-        Request { kind, address, space, pc, token: waiter.token(self.index) }
+        let Guest { space, account } = self.guest;
+        Request { kind, address, space, pc, account, token: waiter.token(self.index) }
     }
 
     /// Whether it has stopped fetching and everything that it fetched is in memory or registers.

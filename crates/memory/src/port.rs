@@ -81,6 +81,8 @@ pub struct Request {
     pub space: u32,
     /// The instruction's address, for prefetchers.
     pub pc: u64,
+    /// Whom its misses are charged to, for [`MemorySystem::misses_of`](crate::MemorySystem::misses_of).
+    pub account: u8,
     /// Comes back in the [`Reply`], if the access is [`Response::Pending`].
     pub token: u32,
 }

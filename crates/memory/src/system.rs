@@ -5,7 +5,7 @@ use ergscope_engine::{ConfigError, Group, Recorder, Time};
 use crate::coherence::Need;
 use crate::graph::{self, Graph, NodeId};
 use crate::paging::{self, Miss, Page, Paging, Tlb};
-use crate::timing::{Access, Requester, Timing};
+use crate::timing::{Access, Cause, Requester, Timing};
 use crate::{Client, Config, Kind, PageTable, Port, Reply, Request, Response, Side};
 
 /// Entries and ways of the table that stands in for a TLB where translation is free.
@@ -74,10 +74,13 @@ impl MemorySystem {
         self.entrances[port.index()].hit_cycles
     }
 
-    /// The misses so far of the port's first-level cache.
-    pub fn misses(&self, port: Port) -> u64 {
-        let counters = &self.timing.controllers[self.first_level(port)].counters;
-        counters.read_misses + counters.write_misses
+    /// An account's share of the misses of the caches named `l1d`, `l2` and `l3`.
+    pub fn misses_of(&self, account: u8) -> [u64; 3] {
+        ["l1d", "l2", "l3"].map(|name| {
+            let caches = self.timing.hierarchy.nodes.iter().zip(&self.timing.controllers);
+            let named = caches.filter(|(node, _)| node.name == name);
+            named.filter_map(|(_, controller)| controller.misses_by_account.get(usize::from(account))).sum()
+        })
     }
 
     pub(crate) fn first_level(&self, port: Port) -> NodeId {
@@ -141,10 +144,11 @@ impl MemorySystem {
 
     /// A walk's reads take no port of the data cache, and are not among its accesses.
     fn read_table(&mut self, walk: u32, now: Time, delay: Time) {
-        let (core, address) = self.paging.next_read(walk);
-        let Entrance { cache, hit_time, .. } = self.entrances[Port::new(core, Side::Data).index()];
+        let (Miss { port, request, .. }, address) = self.paging.next_read(walk);
+        let cause = Cause { pc: 0, account: request.account };
+        let Entrance { cache, hit_time, .. } = self.entrances[Port::new(port.core(), Side::Data).index()];
         let access =
-            Access { address, pc: 0, kind: Kind::Load, requester: Requester::Walk(walk), fresh: false };
+            Access { address, cause, kind: Kind::Load, requester: Requester::Walk(walk), fresh: false };
         self.timing.submit(cache, access, now, now + delay + hit_time);
     }
 
@@ -238,10 +242,10 @@ impl MemorySystem {
 
 #[inline(always)]
 fn physical(port: Port, request: Request, offset: u64) -> Access {
-    let Request { kind, address, pc, token, .. } = request;
+    let Request { kind, address, pc, account, token, .. } = request;
     Access {
         address: address.wrapping_add(offset),
-        pc,
+        cause: Cause { pc, account },
         kind,
         requester: Requester::Client { port, token },
         fresh: true,

@@ -253,6 +253,6 @@ impl Detailed {
         self.timeline.record(recorder);
         self.cores.iter().for_each(|core| core.record(recorder));
         self.memory.record(recorder, self.timeline.now);
-        software.programs.record(recorder, |_program| Some([0; 3]));
+        software.programs.record(recorder, |program| Some(self.memory.misses_of(program as u8)));
     }
 }

@@ -118,12 +118,12 @@ impl Paging {
         id
     }
 
-    /// The core of a walk, and the physical address of the entry that it reads next.
-    pub(crate) fn next_read(&mut self, id: u32) -> (usize, u64) {
-        let (Miss { port, request, .. }, shift) = (self.walks[id].misses[0], self.walks[id].shift);
+    /// The access that started a walk, and the physical address of the entry that it reads next.
+    pub(crate) fn next_read(&mut self, id: u32) -> (Miss, u64) {
+        let (miss @ Miss { port, request, .. }, shift) = (self.walks[id].misses[0], self.walks[id].shift);
         self.mmus[port.core()].walker.counters.reads += 1;
         let index = (request.address >> shift) & ((1 << INDEX_BITS) - 1);
-        (port.core(), self.frames.table(table(request, shift)) + index * ENTRY_BYTES)
+        (miss, self.frames.table(table(request, shift)) + index * ENTRY_BYTES)
     }
 
     /// An entry has been read. Returns whether it led to another table.

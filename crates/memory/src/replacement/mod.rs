@@ -8,9 +8,6 @@ mod srrip;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// A set has at most two to the power of this many ways.
-const WAY_BITS: u32 = 10;
-
 /// The choice of a block to evict.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -98,7 +95,10 @@ impl AnyPolicy {
 /// The way of the lowest rank.
 #[inline]
 pub(crate) fn lowest(ranks: &[u64]) -> usize {
-    // With the way in the low bits, this is a plain minimum, which needs no branches.
-    let keys = ranks.iter().zip(0..).map(|(&rank, way)| rank << WAY_BITS | way);
-    (keys.fold(u64::MAX, u64::min) % (1 << WAY_BITS)) as usize
+    let (mut best, mut least) = (0, u64::MAX);
+    for (way, &rank) in ranks.iter().enumerate() {
+        best = std::hint::select_unpredictable(rank < least, way, best);
+        least = least.min(rank);
+    }
+    best
 }

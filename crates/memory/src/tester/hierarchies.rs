@@ -82,7 +82,10 @@ pub(super) fn machine(random: &mut Random) -> (Config, Vec<Client>) {
         }
         config.l3 = Some(l3);
     }
-    let main = if random.chance(0.3) { MemoryConfig::default() } else { MemoryConfig::fixed(20.0) };
+    let mut main = if random.chance(0.3) { MemoryConfig::default() } else { MemoryConfig::fixed(20.0) };
+    if random.chance(0.5) {
+        (main.dram.read_queue, main.dram.write_buffer, main.dram.bank_queue) = (1, 1, 1);
+    }
     let (banks, network) = (pick(random, &[1, 2, 3]), network(random, &mut config));
     config.main = Some(MemoryConfig { banks, network, interleave: Some(Bytes(512)), ..main });
     if random.chance(0.4) {

@@ -92,6 +92,7 @@ impl Ports {
 pub(crate) struct Controller {
     pub(crate) ports: Ports,
     pub(crate) counters: RequestCounters,
+    pub(crate) misses_by_account: Vec<u64>,
     mshrs: usize,
     /// The block of each MSHR in use, and the request that fetches it.
     in_flight: Vec<(u64, TransactionId)>,
@@ -116,6 +117,7 @@ impl Controller {
         Controller {
             ports: Ports { step, burst: step * (ports - 1), booked_until: 0 },
             counters: RequestCounters::default(),
+            misses_by_account: Vec::new(),
             mshrs: config.map_or(0, |config| config.mshrs as usize),
             in_flight: Vec::new(),
             stalled: VecDeque::new(),
@@ -165,7 +167,12 @@ impl Controller {
     }
 
     #[inline]
-    pub(super) fn count_miss(&mut self, write: bool) {
+    pub(super) fn count_miss(&mut self, write: bool, account: u8) {
+        let account = usize::from(account);
+        if account >= self.misses_by_account.len() {
+            self.misses_by_account.resize(account + 1, 0);
+        }
+        self.misses_by_account[account] += 1;
         *if write { &mut self.counters.write_misses } else { &mut self.counters.read_misses } += 1;
     }
 

@@ -15,11 +15,18 @@ pub(crate) enum Requester {
     Walk(u32),
 }
 
+/// The instruction behind an access, and behind the requests and prefetches that it leads to.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Cause {
+    pub(crate) pc: u64,
+    pub(crate) account: u8,
+}
+
 /// An access to a physical address.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Access {
     pub(crate) address: u64,
-    pub(crate) pc: u64,
+    pub(crate) cause: Cause,
     pub(crate) kind: Kind,
     pub(crate) requester: Requester,
     /// Whether the cache's counters and prefetchers have yet to see it.
@@ -57,7 +64,7 @@ impl Timing {
     fn look_up_access(&mut self, cache: NodeId, access: Access, at: Time) -> Response {
         let (address, need) = (access.address, Need::of(access.kind));
         if access.kind.is_prefetch() {
-            self.prefetch(cache, address, need, access.pc, at);
+            self.prefetch(cache, address, need, access.cause, at);
             return Response::Hit(at);
         }
         let line = self.hierarchy.caches[cache].tags.find(address);
@@ -74,7 +81,7 @@ impl Timing {
             }
             if tags.use_prefetched(line) {
                 self.controllers[cache].counters.useful_prefetches += 1;
-                self.train(cache, address, access.pc, at);
+                self.train(cache, address, access.cause, at);
             }
             return Response::Hit(at);
         }
@@ -82,11 +89,11 @@ impl Timing {
             return Response::Full;
         }
         if access.fresh {
-            self.controllers[cache].count_miss(!need.only_reads());
+            self.controllers[cache].count_miss(!need.only_reads(), access.cause.account);
         }
         let waiter = Waiter::Access(Access { fresh: false, ..access });
         match fetching {
-            Some(id) => self.merge(cache, id, waiter, access.fresh.then_some(access.pc), at),
+            Some(id) => self.merge(cache, id, waiter, access.fresh.then_some(access.cause), at),
             None => self.miss(cache, access, line.is_some(), waiter, at),
         }
         Response::Pending
@@ -95,11 +102,11 @@ impl Timing {
     #[inline(always)]
     fn miss(&mut self, cache: NodeId, access: Access, upgrade: bool, waiter: Waiter, at: Time) {
         let demand = Demand { address: access.address, need: Need::of(access.kind), speculative: false };
-        let id = self.begin(cache, demand, access.pc, upgrade);
+        let id = self.begin(cache, demand, access.cause, upgrade);
         self.transactions[id].waiters.push((cache, waiter));
         self.descend(id, at);
         if access.fresh && access.kind != Kind::Flush {
-            self.train(cache, access.address, access.pc, at);
+            self.train(cache, access.address, access.cause, at);
         }
     }
 

@@ -1,5 +1,7 @@
 //! The memories at the bottom of the graph: DRAM, or a fixed latency.
 
+use std::collections::VecDeque;
+
 use ergscope_dram::{Dram, Request};
 use ergscope_engine::{Group, Recorder, Time};
 
@@ -20,6 +22,8 @@ ergscope_engine::counters! {
         reads: "blocks",
         /// Blocks written.
         writes: "blocks",
+        /// DRAM requests that had to wait in front of the controller, because a queue was full.
+        queue_full: "requests",
     }
 }
 
@@ -32,6 +36,8 @@ enum Device {
 #[derive(Debug)]
 pub(super) struct Memory {
     device: Device,
+    /// Requests that wait, in order, for room in their channel's queue.
+    backlog: VecDeque<Request>,
     alarm: Alarm,
     counters: MemoryCounters,
 }
@@ -43,7 +49,12 @@ impl Memory {
             Some(latency) => Device::Fixed(Time::from_nanos_f64(latency)),
             None => Device::Dram(Box::new(Dram::new(&config.dram))),
         };
-        Some(Memory { device, alarm: Alarm::UNSET, counters: MemoryCounters::default() })
+        Some(Memory {
+            device,
+            backlog: VecDeque::new(),
+            alarm: Alarm::UNSET,
+            counters: MemoryCounters::default(),
+        })
     }
 
     pub(super) fn record(&self, recorder: &mut Recorder, group: Group, dram_prefix: &str, now: Time) {
@@ -84,10 +95,18 @@ impl Timing {
     /// Hands a block to the DRAM, if there is one, and returns the number of requests that this took.
     fn push_bursts(&mut self, node: NodeId, block: Span, token: u64) -> u32 {
         let (now, selector) = (self.now, self.hierarchy.nodes[node].selector);
-        let Device::Dram(dram) = &mut self.memory(node).device else { return 0 };
+        let Memory { device: Device::Dram(dram), backlog, counters, .. } = self.memory(node) else {
+            return 0;
+        };
         let mut bursts = 0;
         for burst in block.pieces(dram.request_bytes()) {
-            dram.push(Request { address: selector.local(burst.start), write: token == WRITE, token }, now);
+            let request = Request { address: selector.local(burst.start), write: token == WRITE, token };
+            if backlog.is_empty() && dram.can_accept(request.address, request.write) {
+                dram.push(request, now);
+            } else {
+                counters.queue_full += 1;
+                backlog.push_back(request);
+            }
             bursts += 1;
         }
         self.set_memory_alarm(node);
@@ -104,11 +123,14 @@ impl Timing {
 
     pub(super) fn wake_memory(&mut self, node: NodeId) {
         let now = self.now;
-        let Memory { device: Device::Dram(dram), alarm, .. } = self.memory(node) else { return };
+        let Memory { device: Device::Dram(dram), backlog, alarm, .. } = self.memory(node) else { return };
         if !alarm.rings(now) {
             return;
         }
         dram.advance(now);
+        while let Some(request) = backlog.pop_front_if(|next| dram.can_accept(next.address, next.write)) {
+            dram.push(request, now);
+        }
         while let Device::Dram(dram) = &mut self.memory(node).device
             && let Some(done) = dram.pop_done()
         {

@@ -16,7 +16,7 @@ use std::collections::VecDeque;
 
 use controller::{Controller, Waiter};
 use ergscope_engine::{EventQueue, Group, Recorder, Time};
-pub(crate) use first_level::{Access, Requester};
+pub(crate) use first_level::{Access, Cause, Requester};
 use links::{Attached, Parcel};
 use memory::Memory;
 use transaction::{Transaction, TransactionId};

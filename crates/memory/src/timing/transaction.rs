@@ -4,7 +4,7 @@ use ergscope_engine::Time;
 use ergscope_noc::Class;
 
 use super::links::Direction;
-use super::{Event, Timing, Waiter};
+use super::{Cause, Event, Timing, Waiter};
 use crate::coherence::{Demand, Grant, Line, Need, Probe, Source};
 use crate::graph::{Node, NodeId};
 
@@ -14,7 +14,7 @@ pub(super) type TransactionId = u32;
 #[derive(Debug, Default)]
 pub(super) struct Transaction {
     pub(super) demand: Demand,
-    pub(super) pc: u64,
+    pub(super) cause: Cause,
     /// Whether the requester has the block, so that replies carry no data.
     pub(super) upgrade: bool,
     /// The nodes from the requester to where the request or its reply is now.
@@ -55,10 +55,16 @@ impl Transaction {
 impl Timing {
     /// A new request from `cache`, which must have a free MSHR.
     #[inline(always)]
-    pub(super) fn begin(&mut self, cache: NodeId, demand: Demand, pc: u64, upgrade: bool) -> TransactionId {
+    pub(super) fn begin(
+        &mut self,
+        cache: NodeId,
+        demand: Demand,
+        cause: Cause,
+        upgrade: bool,
+    ) -> TransactionId {
         let id = self.transactions.take();
         let transaction = &mut self.transactions[id];
-        (transaction.demand, transaction.pc, transaction.upgrade) = (demand, pc, upgrade);
+        (transaction.demand, transaction.cause, transaction.upgrade) = (demand, cause, upgrade);
         transaction.order = NOT_SERVED;
         transaction.probes.clear();
         transaction.path.push(cache);
@@ -97,14 +103,14 @@ impl Timing {
     /// The request waits for its block, is served, or goes further down.
     fn look_up_request(&mut self, id: TransactionId) {
         let transaction = &mut self.transactions[id];
-        let (cache, pc, at) = (transaction.node(), transaction.pc, transaction.looked_up.max(self.now));
+        let (cache, cause, at) = (transaction.node(), transaction.cause, transaction.looked_up.max(self.now));
         let Demand { address, need, .. } = transaction.demand;
         let fresh = !std::mem::replace(&mut transaction.counted, true);
         if let Some(other) = self.controllers[cache].fetching(self.hierarchy.block(cache, address).start) {
             if fresh {
-                self.controllers[cache].count_miss(!need.only_reads());
+                self.controllers[cache].count_miss(!need.only_reads(), cause.account);
             }
-            return self.merge(cache, other, Waiter::Request(id), fresh.then_some(pc), at);
+            return self.merge(cache, other, Waiter::Request(id), fresh.then_some(cause), at);
         }
         let grant = self.try_serve(id);
         let hit = grant.is_some_and(|grant| grant.source == Source::Home);
@@ -113,7 +119,7 @@ impl Timing {
         controller.counters.useful_prefetches += u64::from(used_prefetch);
         match (fresh, hit) {
             (true, true) => controller.count_hit(!need.only_reads()),
-            (true, false) => controller.count_miss(!need.only_reads()),
+            (true, false) => controller.count_miss(!need.only_reads(), cause.account),
             (false, _) => {}
         }
         match grant {
@@ -122,7 +128,7 @@ impl Timing {
             None => self.stall(cache, Waiter::Request(id)),
         }
         if fresh && (!hit || used_prefetch) && need != Need::Flush {
-            self.train(cache, address, pc, at);
+            self.train(cache, address, cause, at);
         }
     }
 
@@ -145,19 +151,19 @@ impl Timing {
         Some(grant)
     }
 
-    /// Lets a miss wait for a block that is on its way. `pc` is given if the cache has not seen the miss before.
+    /// Lets a miss wait for a block that is on its way. `cause` is given if the cache has not seen the miss before.
     pub(super) fn merge(
         &mut self,
         cache: NodeId,
         id: TransactionId,
         waiter: Waiter,
-        pc: Option<u64>,
+        cause: Option<Cause>,
         at: Time,
     ) {
         let transaction = &mut self.transactions[id];
         transaction.waiters.push((cache, waiter));
         let counters = &mut self.controllers[cache].counters;
-        counters.merges += u64::from(pc.is_some());
+        counters.merges += u64::from(cause.is_some());
         if transaction.path[0] != cache || !std::mem::take(&mut transaction.demand.speculative) {
             return;
         }
@@ -167,8 +173,8 @@ impl Timing {
         if let Some(line) = tags.find(address) {
             tags.use_prefetched(line);
         }
-        if let Some(pc) = pc {
-            self.train(cache, address, pc, at);
+        if let Some(cause) = cause {
+            self.train(cache, address, cause, at);
         }
     }
 

@@ -11,11 +11,11 @@ pub(crate) fn cores(count: usize) -> Vec<Client> {
     vec![Client { clock: Clock::from_mhz(MHZ), kind: String::new() }; count]
 }
 
-fn merge(base: &mut toml::Table, changes: toml::Table) {
+pub(crate) fn merge(base: &mut toml::Table, changes: toml::Table) {
     for (key, change) in changes {
         match (base.get_mut(&key), change) {
             (Some(toml::Value::Table(base)), toml::Value::Table(changes)) => merge(base, changes),
-            (Some(toml::Value::Table(_)), toml::Value::Boolean(false)) => drop(base.remove(&key)),
+            (_, value) if value.as_str() == Some("none") => drop(base.remove(&key)),
             (_, value) => drop(base.insert(key, value)),
         }
     }
@@ -61,7 +61,7 @@ impl Bench {
         let port = self.system.port(core, if kind == Kind::Fetch { Side::Instruction } else { Side::Data });
         self.system.access(
             port,
-            Request { kind, address, space: 0, pc: 1, token: 0 },
+            Request { kind, address, space: 0, account: core as u8, pc: 1, token: 0 },
             self.time(0),
             &FlatPages,
         )

@@ -22,9 +22,9 @@ fn a_hit_takes_the_stated_latency_in_every_level() {
 
 #[test]
 fn levels_can_be_left_out() {
-    assert_eq!(Bench::new(1, "l2 = false").load(0), 200);
-    assert_eq!(Bench::new(1, "l3 = false").load(0), 172);
-    assert_eq!(Bench::new(1, "l2 = false\nl3 = false").load(0), 164);
+    assert_eq!(Bench::new(1, "l2 = 'none'").load(0), 200);
+    assert_eq!(Bench::new(1, "l3 = 'none'").load(0), 172);
+    assert_eq!(Bench::new(1, "l2 = 'none'\nl3 = 'none'").load(0), 164);
 }
 
 #[test]
@@ -168,4 +168,27 @@ fn a_random_chase_sets_off_few_prefetches() {
     let mut random = Random::new(3);
     (0..5000).for_each(|_| assert!(bench.load(random.below(3000) * BLOCK) >= 4));
     assert!(bench.stat("mem.l1d.prefetches") + bench.stat("mem.l2.prefetches") < 100.0);
+}
+
+#[test]
+fn misses_are_charged_to_the_account_that_made_them() {
+    let mut bench = Bench::new(2, "l3.inclusion = 'inclusive'");
+    bench.sweep(0, 3 * BLOCK);
+    bench.access(1, Kind::Load, 0);
+    assert_eq!([0, 1, 2].map(|account| bench.system.misses_of(account)), [[3, 3, 3], [1, 1, 0], [0; 3]]);
+}
+
+#[test]
+fn requests_wait_outside_a_full_dram_queue() {
+    for (read_queue, some_wait) in [(1, true), (32, false)] {
+        let mut config = config("");
+        config.main = Some(Default::default());
+        let dram = &mut config.main.as_mut().unwrap().dram;
+        (dram.read_queue, dram.bank_queue) = (read_queue, 1);
+        let mut bench = Bench::new(1, "");
+        bench.system = ergscope_memory::MemorySystem::new(&config, &cores(1)).unwrap();
+        (0..16).for_each(|block| assert_eq!(bench.start(0, Kind::Load, block * BLOCK), Response::Pending));
+        (0..16).for_each(|_| assert!(bench.next_reply().token.is_some()));
+        assert_eq!(bench.stat("mem.main.queue_full") > 0.0, some_wait);
+    }
 }

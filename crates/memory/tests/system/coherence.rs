@@ -76,7 +76,7 @@ fn contended_atomics_take_turns_a_transfer_apart() {
 
 #[test]
 fn non_coherent_stores_leave_other_copies_and_are_written_back() {
-    let mut bench = Bench::new(2, "l2 = false");
+    let mut bench = Bench::new(2, "l2 = 'none'");
     bench.access(0, Kind::NonCoherentStore, 0);
     bench.access(1, Kind::NonCoherentStore, 8);
     assert_eq!([0, 1].map(|core| bench.access(core, Kind::NonCoherentStore, 0)), [4, 4]);

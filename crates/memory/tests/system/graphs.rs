@@ -12,7 +12,7 @@ fn a_bad_graph_is_refused_at_the_setting_to_blame() {
     let unrouted =
         "l3.network = 'n'\n[networks.n]\ntopology = 'custom'\nlinks = [{ from = 'l2.core0', to = 'l3' }]";
     let cases = [
-        ("main = false", "l3.below", "reaches no memory"),
+        ("main = 'none'", "l3.below", "reaches no memory"),
         (L4, "caches.l4.below", "reaches no memory"),
         (&format!("{L4}below = ['l3']"), "caches.l4.below", "l3 -> l4 -> l3"),
         ("l2.below = ['l9']", "l2.below", "l9"),
@@ -24,7 +24,7 @@ fn a_bad_graph_is_refused_at_the_setting_to_blame() {
         ("main.stripe = { size = 32, count = 2, index = 0 }", "main.stripe.size", "cuts"),
         (unrouted, "l3.network", "no route from l2.core1 to l3"),
         ("l3.network = 'ring'", "l3.network", "networks.ring"),
-        ("l1d = false", "l1d", "no cache for data"),
+        ("l1d = 'none'", "l1d", "no cache for data"),
         ("l1d.banks = 2", "l1d.banks", "first level"),
         ("l2.size = 0", "l2.size", "from 256B"),
         ("l2.size = '1PiB'", "l2.size", "4GiB"),

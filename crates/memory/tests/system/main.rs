@@ -5,3 +5,4 @@ mod caches;
 mod coherence;
 mod graphs;
 mod paging;
+mod presets;
