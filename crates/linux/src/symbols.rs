@@ -5,6 +5,7 @@ use std::path::Path;
 use ergscope_vm::{PAGE_SIZE, Protection, Region};
 use object::{Object, ObjectSegment, ObjectSymbol, ReadCache};
 
+use crate::errno::Answer;
 use crate::{Kernel, abi};
 
 /// How many words of the stack are searched for a caller.
@@ -43,18 +44,32 @@ impl Kernel {
         self.user().region_at(address).is_some_and(is_code)
     }
 
-    /// The first word on the stack that points just past a call in the program. Stale words can mislead it.
+    /// The first word on the stack that points just past a call out of the program. Stale words can mislead it.
     fn likely_caller(&mut self) -> Option<u64> {
         let top = self.thread().registers.gpr[abi::RSP];
         for index in 0..STACK_WORDS_SEARCHED {
             let [word] = self.read_words(top.wrapping_add(8 * index)).ok()?;
-            if self.is_program_code(word)
-                && self.read_bytes(word - 6, 6).is_ok_and(|code| ends_in_call(&code))
-            {
+            // On top, it may as well follow a call through a bad pointer.
+            if self.is_program_code(word) && (index == 0 || self.follows_library_call(word) == Ok(true)) {
                 return Some(word);
             }
         }
         None
+    }
+
+    /// A call goes to a library through the global offset table, itself or by way of a stub that jumps through it.
+    fn follows_library_call(&mut self, address: u64) -> Answer<bool> {
+        const JUMP_THROUGH_TABLE: [u8; 2] = [0xff, 0x25];
+        // The jump may follow `endbr64` and a prefix.
+        const STUB_HEAD: usize = 7;
+        match self.read_bytes(address - 6, 6)?[..] {
+            [0xff, 0x15, ..] => Ok(true),
+            [_, 0xe8, a, b, c, d] => {
+                let stub = address.wrapping_add_signed(i32::from_le_bytes([a, b, c, d]).into());
+                Ok(self.read_bytes(stub, STUB_HEAD)?.windows(2).any(|bytes| bytes == JUMP_THROUGH_TABLE))
+            }
+            _ => Ok(false),
+        }
     }
 
     /// The demangled name of the function or variable at an address of the current thread.
@@ -66,12 +81,6 @@ impl Kernel {
         let first = below.iter().rev().find(|region| region.file == Some(file) && region.offset == 0)?;
         symbol_in_file(Path::new(&*first.name), address - first.start)
     }
-}
-
-/// A direct call, or an indirect one with a 32-bit, an 8-bit or no displacement.
-fn ends_in_call(code: &[u8]) -> bool {
-    let indirect = |length: usize| code[6 - length] == 0xff && code[7 - length] >> 3 & 7 == 2;
-    code[1] == 0xe8 || [6, 3, 2].into_iter().any(indirect)
 }
 
 /// The symbol that covers the byte `distance` past the start of a loaded ELF file.

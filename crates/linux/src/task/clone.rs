@@ -6,6 +6,9 @@ use crate::sched::{OnSignal, WaitKey};
 use crate::signal::Signal;
 use crate::{Kernel, abi};
 
+/// Each address space has its own TLB and decoded code, which cost the host up to a few MiB.
+const MOST_ADDRESS_SPACES: usize = 1024;
+
 const EXIT_SIGNAL: u64 = 0xff;
 const VM: u64 = 0x100;
 const FS: u64 = 0x200;
@@ -65,6 +68,10 @@ impl Kernel {
     fn start_child(&mut self, args: CloneArgs) -> Answer<Tid> {
         let has = |flag| args.flags & flag != 0;
         self.check_clone_flags(args.flags)?;
+        if !has(THREAD) && self.spaces.len() >= MOST_ADDRESS_SPACES {
+            self.give_up(format!("the guest reached the limit of {MOST_ADDRESS_SPACES} live processes"));
+            return fail(EAGAIN);
+        }
         let tid = self.new_id()?;
         let pid = if has(THREAD) { self.pid() } else { tid };
         let space = if has(VM) { self.share_space() } else { self.fork_space() };

@@ -89,3 +89,22 @@ CASE(terminal) {
     tcsetattr(0, TCSANOW, &modes);
     SHOW(read(0, &key, 1) + key);
 }
+
+static void *report_cpu(void *unused) {
+    for (volatile int i = 0; i < 500000; i++) {}
+    turn = 1 + sched_getcpu();
+    return 0;
+}
+
+static void *work_briefly(void *unused) {
+    for (volatile int i = 0; i < 30000; i++) {}
+    return 0;
+}
+
+/* On two cores with SMT, the second new thread starts beside the first thread. Prints whether it stays there. */
+CASE(siblings) {
+    start(work_briefly, 0);
+    start(report_cpu, 0);
+    while (!turn) {}
+    printf("%d", (turn - 1) / 2 == sched_getcpu() / 2);
+}

@@ -96,6 +96,7 @@ fn a_fork_bomb_meets_the_thread_limit() {
     let run = run_on(Platform { max_threads: 50, ..Platform::default() }, case("fork_bomb"));
     assert_eq!(run.count("os.processes"), 50);
     assert_mentions(&reason(run.ending), &["50 threads", "os.max_threads"]);
+    assert_mentions(&reason(crate::run(case("fork_bomb")).ending), &["1024 live processes"]);
 }
 
 #[test]

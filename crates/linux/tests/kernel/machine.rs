@@ -126,3 +126,10 @@ fn a_terminal_has_a_size_modes_and_live_input() {
     let output = run(Launch { stdin: Some(name.into()), ..case("terminal") }).output;
     assert_mentions(&output, &["ws_col = 77", "[VINTR] = 3", "1, 1) = 0", "key = 66"]);
 }
+
+#[test]
+fn siblings_are_parted_a_quantum_after_another_core_falls_idle() {
+    let shares_a_core =
+        |quantum_ns| run_on(Platform { quantum_ns, ..machine(2, 2) }, case("siblings")).output;
+    assert_eq!([100_000, 1_000_000_000].map(shares_a_core), ["0", "1"]);
+}
