@@ -34,6 +34,8 @@ pub struct Kernel {
     pub(crate) timers: Timers,
     /// Whether an `Event::PollHost` is due.
     pub(crate) polling_host: bool,
+    /// After a signal broke a wait for the host, none starts before this time or before the caller has been told.
+    pub(crate) host_waits_resume: Option<u64>,
 
     pub(crate) threads: Table<Thread>,
     pub(crate) processes: Table<Process>,
@@ -81,6 +83,7 @@ impl Kernel {
             waiters: Waiters::default(),
             timers: Timers::default(),
             polling_host: false,
+            host_waits_resume: None,
             threads: Table::default(),
             processes: Table::default(),
             zombies: 0,

@@ -19,6 +19,8 @@ use crate::{Idle, Kernel};
 
 /// How often a busy machine looks for terminal input.
 const POLL_NS: u64 = 100_000;
+/// Long enough for a caller whose cpus are busy to notice Ctrl-C.
+const PAUSE_AFTER_SIGNAL_NS: u64 = 100_000_000;
 /// A pipe that polls as writable takes this much without blocking.
 const PIPE_BUF: usize = 4096;
 const NO_WAIT: Timespec = Timespec { tv_sec: 0, tv_nsec: 0 };
@@ -91,9 +93,10 @@ impl Kernel {
         };
         match result {
             Err(HostError::AGAIN) if class == Class::Terminal && !wait => fail(EAGAIN),
-            Err(HostError::AGAIN | HostError::INTR) => {
+            Err(HostError::AGAIN) if class == Class::Terminal => {
                 self.block(&[WaitKey::Host(file)], OnSignal::Restartable)
             }
+            Err(HostError::AGAIN | HostError::INTR) => self.pause_host_waits(file),
             result => Ok(result.map(|_| bytes)?),
         }
     }
@@ -114,7 +117,7 @@ impl Kernel {
         }
         if done < bytes.len() {
             self.call_mut().progress += done as u64;
-            return self.block(&[WaitKey::Host(file)], OnSignal::Restartable);
+            return self.pause_host_waits(file);
         }
         Ok(done)
     }
@@ -135,6 +138,12 @@ impl Kernel {
         Ok(count)
     }
 
+    /// The simulator got a signal. The call is tried again once the caller has had the chance to stop.
+    fn pause_host_waits<T>(&mut self, file: FileId) -> Answer<T> {
+        self.host_waits_resume = Some(self.now.saturating_add(PAUSE_AFTER_SIGNAL_NS));
+        self.block(&[WaitKey::Host(file)], OnSignal::Restartable)
+    }
+
     pub(crate) fn plan_host_poll(&mut self) {
         if !std::mem::replace(&mut self.polling_host, true) {
             self.timers.set(self.now.saturating_add(POLL_NS), Event::PollHost);
@@ -143,7 +152,9 @@ impl Kernel {
 
     pub(crate) fn poll_host(&mut self) {
         self.polling_host = false;
-        self.wake_host_waiters();
+        if self.host_waits_resume.is_none_or(|time| self.now >= time) {
+            self.wake_host_waiters();
+        }
         if !self.waiters.host_files().is_empty() && !self.sched.all_idle() {
             self.plan_host_poll();
         }
@@ -163,7 +174,7 @@ impl Kernel {
 
     /// If a thread waits for the host, waits with it: in real time, up to the next deadline.
     pub(crate) fn wait_for_host(&mut self) -> Option<Idle> {
-        if self.wake_host_waiters() {
+        if self.host_waits_resume.take().is_some() || self.wake_host_waiters() {
             return Some(Idle::Ready);
         }
         let terminals = self.waiters.host_files().into_iter().filter_map(|file| self.awaited_terminal(file));

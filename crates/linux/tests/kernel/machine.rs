@@ -4,7 +4,7 @@ use std::io::Write;
 use std::os::fd::AsRawFd;
 use std::time::Duration;
 
-use ergscope_linux::{Core, Ending, Launch, Platform};
+use ergscope_linux::{Core, Ending, Idle, Kernel, Launch, Platform, RoundRobin};
 
 use crate::{assert_mentions, case, launch, run, run_on};
 
@@ -132,4 +132,27 @@ fn siblings_are_parted_a_quantum_after_another_core_falls_idle() {
     let shares_a_core =
         |quantum_ns| run_on(Platform { quantum_ns, ..machine(2, 2) }, case("siblings")).output;
     assert_eq!([100_000, 1_000_000_000].map(shares_a_core), ["0", "1"]);
+}
+
+#[test]
+fn a_signal_returns_a_wait_for_a_host_pipe_to_the_caller() {
+    let (reader, mut writer) = std::io::pipe().unwrap();
+    let stdin = Some(format!("/proc/self/fd/{}", reader.as_raw_fd()).into());
+    let mut kernel = Kernel::new(machine(1, 1)).unwrap();
+    kernel.spawn(&Launch { stdin, stdout: Some("/dev/null".into()), ..case("one_read") }).unwrap();
+    signal_hook::flag::register(signal_hook::consts::SIGURG, Default::default()).unwrap();
+    let this_thread = std::fs::read_link("/proc/thread-self").unwrap();
+    let script =
+        format!("while kill -URG {}; do sleep 0.05; done", this_thread.file_name().unwrap().display());
+    let mut signaller = std::process::Command::new("sh").args(["-c", &script]).spawn().unwrap();
+
+    kernel.enter(0, None, 0);
+    while kernel.running(0).is_some() {
+        let trap = kernel.execute(0, u64::MAX).trap;
+        kernel.enter(0, trap, 0);
+    }
+    signaller.kill().and_then(|()| signaller.wait()).unwrap();
+    assert_eq!((kernel.idle(1_000_000), kernel.wants_entry(0)), (Idle::Ready, false));
+    writer.write_all(&[0; 99]).unwrap();
+    assert_eq!(RoundRobin::default().run(&mut kernel), Ending::Exited(0));
 }
