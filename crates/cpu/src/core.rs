@@ -45,8 +45,8 @@ pub struct Totals {
 
 /// One core.
 pub struct Core {
-    shared: Shared,
-    threads: Vec<Thread>,
+    pub(crate) shared: Shared,
+    pub(crate) threads: Vec<Thread>,
     stages: Stages,
     clock: Clock,
     /// The next cycle to simulate, or `u64::MAX` if only news from outside can move the core.

@@ -9,13 +9,16 @@ pub mod config;
 mod core;
 mod counters;
 mod frontend;
+mod probe;
 mod smt;
 mod source;
 mod tags;
 mod tally;
 mod thread;
 
+pub use backend::{InFlight, Stage};
 pub use config::Config;
+pub use probe::{Notes, Origin, Reading, Sample};
 pub use source::{Executed, Source};
 
 pub use crate::core::{Core, Entrance, Guest, Totals};

@@ -12,6 +12,8 @@ pub struct Executed<'a> {
     pub trace: &'a Trace,
     /// The version of the address space's mappings. It changes whenever TLB entries have become stale.
     pub mappings: u64,
+    /// Whether the thread should note a [`Reading`](crate::Reading) when the block has committed.
+    pub marked: bool,
 }
 
 /// The programs on a machine's hardware threads, which are numbered across all cores.

@@ -7,6 +7,7 @@ use crate::backend::{LoadStoreUnit, PendingSquash, RenameTable, Resources, Struc
 use crate::branch::BranchUnit;
 use crate::counters::SLOTS;
 use crate::frontend::{FrontEnd, Path, UopCache};
+use crate::probe::{Origin, Probe};
 use crate::tally::Tally;
 use crate::{Config, Guest, Source};
 
@@ -105,6 +106,7 @@ pub(crate) struct Thread {
     /// Whether a load has missed since switch-on-event fetch last looked.
     pub(crate) missed_recently: bool,
     pub(crate) counts: Tally,
+    pub(crate) probe: Probe,
 }
 
 impl Thread {
@@ -129,13 +131,22 @@ impl Thread {
             next_in_order: 0,
             missed_recently: false,
             counts: Tally::new(),
+            probe: Probe::new(),
         }
     }
 
     #[inline]
-    pub(crate) fn request(&self, kind: Kind, address: u64, pc: u64, waiter: Waiter) -> Request {
+    pub(crate) fn request(
+        &self,
+        kind: Kind,
+        address: u64,
+        pc: u64,
+        sequence: u64,
+        waiter: Waiter,
+    ) -> Request {
         let Guest { space, account } = self.guest;
-        Request { kind, address, space, pc, account, token: waiter.token(self.index) }
+        let origin = Origin { thread: self.id, sequence }.packed();
+        Request { kind, address, space, pc, account, origin, token: waiter.token(self.index) }
     }
 
     /// Whether it has stopped fetching and everything that it fetched is in memory or registers.

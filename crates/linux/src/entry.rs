@@ -55,6 +55,7 @@ impl Kernel {
                 let bits = self.random.next_u64();
                 trap.complete(&mut self.thread_mut().registers, bits);
             }
+            Trap::Marker(_) => {}
             _ => self.take_fault(trap),
         }
     }

@@ -117,7 +117,7 @@ impl Kernel {
     }
 
     #[inline]
-    fn thread_on(&self, cpu: usize) -> &Thread {
+    pub(crate) fn thread_on(&self, cpu: usize) -> &Thread {
         &self.threads[self.running(cpu).expect("the cpu has a thread")]
     }
 

@@ -91,12 +91,17 @@ fn symbol_in_file(path: &Path, distance: u64) -> Option<String> {
     let address = start.wrapping_add(distance);
     let symbols = elf.symbols().chain(elf.dynamic_symbols()).filter(|symbol| symbol.is_definition());
     let covering = symbols.filter(|symbol| address.wrapping_sub(symbol.address()) < symbol.size().max(1));
-    // Of aliases, the one with the fewest leading underscores is the one that people know.
     let names = covering.filter_map(|symbol| symbol.name().ok());
-    names.min_by_key(|name| name.len() - name.trim_start_matches('_').len()).map(demangle)
+    names.min_by_key(|name| obscurity(name)).map(demangle)
 }
 
-fn demangle(name: &str) -> String {
+/// Ranks a symbol among its aliases: that with the fewest leading underscores is the one that people know.
+pub fn obscurity(name: &str) -> usize {
+    name.len() - name.trim_start_matches('_').len()
+}
+
+/// A Rust or C++ symbol as its source spells it. Other names stay as they are.
+pub fn demangle(name: &str) -> String {
     if let Ok(rust) = rustc_demangle::try_demangle(name) {
         return format!("{rust:#}");
     }

@@ -28,7 +28,7 @@ struct Core {
 
 impl Core {
     fn load(&mut self, address: u64) -> Response {
-        let request = Request { kind: Kind::Load, address, space: 0, account: 0, pc: 0, token: 0 };
+        let request = Request { kind: Kind::Load, address, space: 0, account: 0, origin: 0, pc: 0, token: 0 };
         self.system.access(self.system.port(0, Side::Data), request, self.clock.time(self.cycle), &FlatPages)
     }
 

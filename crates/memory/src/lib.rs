@@ -7,6 +7,7 @@
 mod coherence;
 mod config;
 mod graph;
+mod miss_log;
 mod paging;
 mod port;
 mod prefetch;
@@ -21,6 +22,7 @@ pub use config::{
     AddressRange, CacheConfig, Config, Frames, Inclusion, KindConfig, MemoryConfig, PagingConfig, Serves,
     Stripe, TlbConfig,
 };
+pub use miss_log::{Level, LoggedMiss};
 pub use port::{CacheDescription, Client, FlatPages, Kind, PageTable, Port, Reply, Request, Response, Side};
 pub use prefetch::{Correlation, GhbConfig, NextLineConfig, PrefetchConfig, StreamConfig, StrideConfig};
 pub use replacement::Replacement;

@@ -83,6 +83,8 @@ pub struct Request {
     pub pc: u64,
     /// Whom its misses are charged to, for [`MemorySystem::misses_of`](crate::MemorySystem::misses_of).
     pub account: u8,
+    /// Names it in the [log of misses](crate::MemorySystem::log_misses). Zero keeps it out of the log.
+    pub origin: u64,
     /// Comes back in the [`Reply`], if the access is [`Response::Pending`].
     pub token: u32,
 }

@@ -6,7 +6,7 @@ use crate::coherence::Need;
 use crate::graph::{self, Graph, NodeId};
 use crate::paging::{self, Miss, Page, Paging, Tlb};
 use crate::timing::{Access, Cause, Requester, Timing};
-use crate::{Client, Config, Kind, PageTable, Port, Reply, Request, Response, Side};
+use crate::{Client, Config, Kind, Level, LoggedMiss, PageTable, Port, Reply, Request, Response, Side};
 
 /// Entries and ways of the table that stands in for a TLB where translation is free.
 const FREE_TLB: (u32, u32) = (256, 4);
@@ -83,6 +83,16 @@ impl MemorySystem {
         })
     }
 
+    /// Logs misses from now on. The caller must keep taking them.
+    pub fn log_misses(&mut self) {
+        self.timing.log.start(self.timing.hierarchy.nodes.iter().map(|node| node.name.as_str()));
+    }
+
+    /// The misses logged since the last call.
+    pub fn take_misses(&mut self) -> impl Iterator<Item = LoggedMiss> {
+        self.timing.log.misses.drain(..)
+    }
+
     pub(crate) fn first_level(&self, port: Port) -> NodeId {
         self.entrances[port.index()].cache
     }
@@ -131,6 +141,9 @@ impl MemorySystem {
             return Response::Hit(at);
         };
         entrance.tlb.count_miss();
+        if entrance.has_tlb {
+            self.timing.log.note([Level::Itlb, Level::Dtlb][port.side() as usize], request.origin);
+        }
         at += delay;
         if found.is_some() || !entrance.has_tlb {
             entrance.tlb.insert(page, offset);
@@ -145,7 +158,7 @@ impl MemorySystem {
     /// A walk's reads take no port of the data cache, and are not among its accesses.
     fn read_table(&mut self, walk: u32, now: Time, delay: Time) {
         let (Miss { port, request, .. }, address) = self.paging.next_read(walk);
-        let cause = Cause { pc: 0, account: request.account };
+        let cause = Cause { pc: 0, account: request.account, origin: request.origin };
         let Entrance { cache, hit_time, .. } = self.entrances[Port::new(port.core(), Side::Data).index()];
         let access =
             Access { address, cause, kind: Kind::Load, requester: Requester::Walk(walk), fresh: false };
@@ -242,10 +255,10 @@ impl MemorySystem {
 
 #[inline(always)]
 fn physical(port: Port, request: Request, offset: u64) -> Access {
-    let Request { kind, address, pc, account, token, .. } = request;
+    let Request { kind, address, pc, account, origin, token, .. } = request;
     Access {
         address: address.wrapping_add(offset),
-        cause: Cause { pc, account },
+        cause: Cause { pc, account, origin },
         kind,
         requester: Requester::Client { port, token },
         fresh: true,

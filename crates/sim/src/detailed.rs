@@ -192,7 +192,9 @@ impl Detailed {
                     _ if state.last_thread.replace(thread).is_some_and(|last| last != thread) => {
                         Entrance::ContextSwitch
                     }
-                    None | Some(Trap::ReadTimestamp | Trap::ReadRandom { .. }) => Entrance::Resume,
+                    None | Some(Trap::ReadTimestamp | Trap::ReadRandom { .. } | Trap::Marker(_)) => {
+                        Entrance::Resume
+                    }
                     Some(_) => Entrance::Syscall,
                 };
                 core.start(

@@ -82,6 +82,7 @@ impl Source for Software {
             code: self.kernel.code(cpu).block(self.trace.block).cracked(),
             trace: &self.trace,
             mappings,
+            marked: false,
         })
     }
 

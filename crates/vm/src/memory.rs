@@ -142,6 +142,11 @@ impl Memory {
         self.state.spaces[space.index()].regions.iter()
     }
 
+    /// The region of a space that holds an address.
+    pub fn region_at(&self, space: SpaceId, address: u64) -> Option<&Region> {
+        self.state.spaces[space.index()].regions.at(address)
+    }
+
     /// The bytes of all frames.
     pub fn limit(&self) -> u64 {
         self.state.frames.limit()

@@ -12,6 +12,7 @@ mod disassemble;
 mod flags;
 mod float;
 mod integer;
+mod marker;
 mod op;
 mod registers;
 mod run;

@@ -26,6 +26,8 @@ pub enum Trap {
         /// Its size in bytes.
         size: u8,
     },
+    /// A no-operation that include/ergscope.h uses as a marker, with its code. Its argument is in RAX.
+    Marker(u8),
     /// A fault: memory refused an access.
     Page(Fault),
     /// A fault: division by zero, or a quotient that does not fit (#DE).
@@ -47,7 +49,14 @@ impl Trap {
 
     /// Whether the instruction did not execute.
     pub fn is_fault(&self) -> bool {
-        !matches!(self, Trap::Syscall | Trap::Interrupt(_) | Trap::ReadTimestamp | Trap::ReadRandom { .. })
+        !matches!(
+            self,
+            Trap::Syscall
+                | Trap::Interrupt(_)
+                | Trap::ReadTimestamp
+                | Trap::ReadRandom { .. }
+                | Trap::Marker(_)
+        )
     }
 
     /// Hands `value` to the instruction that asked for it. Does nothing for traps that ask for none.

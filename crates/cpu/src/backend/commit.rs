@@ -33,6 +33,7 @@ impl Thread {
         self.counts.thread.instructions += instructions;
         self.counts.committed_slots += u64::from(slots);
         cycle.moved |= head != first;
+        self.probe_commit(first, cycle);
         self.release_head(cycle.number);
         slots
     }

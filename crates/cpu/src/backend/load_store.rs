@@ -203,7 +203,8 @@ impl Thread {
             }
         }
         let kind = if op.class == Class::Atomic { Kind::Atomic } else { Kind::Load };
-        let request = self.request(kind, address, pc, Waiter::Load(self.lsu.next_miss()));
+        let request =
+            self.request(kind, address, pc, self.window.sequence(slot), Waiter::Load(self.lsu.next_miss()));
         let Answer { latency, outstanding } = self.access(request, size, cycle);
         if outstanding == 0 {
             return Some(latency);
@@ -270,7 +271,7 @@ impl Thread {
             traits if traits.contains(Traits::EXCLUSIVE) => Kind::PrefetchWrite,
             _ => Kind::Prefetch,
         };
-        self.access(self.request(kind, address, pc, Waiter::Nobody), 1, cycle);
+        self.access(self.request(kind, address, pc, self.window.sequence(slot), Waiter::Nobody), 1, cycle);
     }
 
     /// Sends up to `width` committed stores to the cache, and returns how many. Their misses overlap, but they
@@ -283,7 +284,7 @@ impl Thread {
         let (mut sent, mut blocks, mut last_block) = (0, 0, u64::MAX);
         while sent < width && self.lsu.refused.is_empty() {
             let Some(place) = self.lsu.stores.next_to_send() else { break };
-            let Store { address, size, pc, locked, .. } = self.lsu.stores.stores[place];
+            let Store { address, size, pc, sequence, locked, .. } = self.lsu.stores.stores[place];
             let block = address & !(cycle.shared.data.block_size - 1);
             blocks += u32::from(std::mem::replace(&mut last_block, block) != block);
             if blocks > cycle.shared.config.lsq.store_blocks_per_cycle {
@@ -291,7 +292,7 @@ impl Thread {
             }
             self.lsu.stores.sent += 1;
             if !locked {
-                let request = self.request(Kind::Store, address, pc, Waiter::Store(place as u16));
+                let request = self.request(Kind::Store, address, pc, sequence, Waiter::Store(place as u16));
                 self.lsu.stores.stores[place].outstanding = self.access(request, size, cycle).outstanding;
             }
             sent += 1;

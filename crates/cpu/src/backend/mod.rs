@@ -3,6 +3,7 @@
 mod bypass;
 mod commit;
 mod dispatch;
+mod in_flight;
 mod issue;
 mod load_store;
 mod rename;
@@ -14,6 +15,7 @@ mod units;
 mod wheel;
 mod window;
 
+pub use in_flight::{InFlight, Stage};
 pub(crate) use load_store::LoadStoreUnit;
 pub(crate) use rename::RenameTable;
 pub(crate) use resources::{Capacity, Resources, Structure};

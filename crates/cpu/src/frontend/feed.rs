@@ -27,7 +27,7 @@ impl Thread {
     }
 
     fn feed_executed(&mut self, cycle: &mut Cycle) -> bool {
-        let Some(Executed { code, trace, mappings }) = cycle.source.execute(self.id) else {
+        let Some(Executed { code, trace, mappings, marked }) = cycle.source.execute(self.id) else {
             self.front.path = Path::Stopped;
             self.front.starved_by = Slot::Serialize;
             cycle.moved = true;
@@ -69,6 +69,9 @@ impl Thread {
                 staged.back_mut().expect("a source gives no empty block").marks = last_marks;
                 self.feed_staged();
             }
+        }
+        if marked {
+            self.mark(self.window.tail + self.front.staged.len() as u64);
         }
         true
     }

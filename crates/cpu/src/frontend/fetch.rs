@@ -75,7 +75,8 @@ impl Thread {
             return true;
         }
         self.front.request = self.front.request.wrapping_add(1);
-        let request = self.request(Kind::Fetch, line, pc, Waiter::Fetch(self.front.request));
+        let request =
+            self.request(Kind::Fetch, line, pc, self.window.fetched, Waiter::Fetch(self.front.request));
         self.front.line = match cycle.memory.access(port.port, request, cycle.time, cycle.source) {
             Response::Hit(at) => {
                 // The time of a plain hit is part of the front end's depth.

@@ -172,7 +172,12 @@ impl Source for Bare {
             assert_eq!(trap, Trap::Syscall);
             self.threads[thread] = None;
         }
-        Some(Executed { code: self.code.block(self.trace.block).cracked(), trace: &self.trace, mappings: 0 })
+        Some(Executed {
+            code: self.code.block(self.trace.block).cracked(),
+            trace: &self.trace,
+            mappings: 0,
+            marked: false,
+        })
     }
 
     fn peek(&self, _thread: usize, address: u64) -> Option<&Cracked> {

@@ -40,8 +40,15 @@ impl Tester {
             return false;
         }
         self.next_token += 1;
-        let request =
-            Request { kind, address, space: 0, account: 0, pc: self.random.below(3), token: self.next_token };
+        let request = Request {
+            kind,
+            address,
+            space: 0,
+            account: 0,
+            origin: 0,
+            pc: self.random.below(3),
+            token: self.next_token,
+        };
         let response = self.system.access(port, request, self.now, &FlatPages);
         match response {
             Response::Hit(at) => assert!(at > self.now),

@@ -20,6 +20,7 @@ pub(crate) enum Requester {
 pub(crate) struct Cause {
     pub(crate) pc: u64,
     pub(crate) account: u8,
+    pub(crate) origin: u64,
 }
 
 /// An access to a physical address.
@@ -90,6 +91,7 @@ impl Timing {
         }
         if access.fresh {
             self.controllers[cache].count_miss(!need.only_reads(), access.cause.account);
+            self.log.note_cache(cache, access.cause.origin);
         }
         let waiter = Waiter::Access(Access { fresh: false, ..access });
         match fetching {

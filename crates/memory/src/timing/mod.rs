@@ -24,6 +24,7 @@ use transaction::{Transaction, TransactionId};
 use crate::Reply;
 use crate::coherence::Hierarchy;
 use crate::graph::{Graph, NamedNetwork, Node};
+use crate::miss_log::MissLog;
 use crate::slab::Slab;
 
 #[derive(Clone, Copy, Debug)]
@@ -60,6 +61,7 @@ pub(crate) struct Timing {
     pub(crate) hierarchy: Hierarchy,
     pub(crate) controllers: Vec<Controller>,
     pub(crate) replies: VecDeque<Reply>,
+    pub(crate) log: MissLog,
     /// By node; `None` for caches.
     memories: Vec<Option<Memory>>,
     networks: Vec<Attached>,
@@ -81,6 +83,7 @@ impl Timing {
         Timing {
             controllers: graph.nodes.iter().enumerate().map(controller).collect(),
             replies: VecDeque::new(),
+            log: MissLog::default(),
             memories: graph.specs.iter().map(|&spec| Memory::new(spec)).collect(),
             networks: graph.networks.into_iter().map(Attached::new).collect(),
             hierarchy: Hierarchy::new(graph.nodes, &graph.specs),

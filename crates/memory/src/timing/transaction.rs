@@ -109,6 +109,7 @@ impl Timing {
         if let Some(other) = self.controllers[cache].fetching(self.hierarchy.block(cache, address).start) {
             if fresh {
                 self.controllers[cache].count_miss(!need.only_reads(), cause.account);
+                self.log.note_cache(cache, cause.origin);
             }
             return self.merge(cache, other, Waiter::Request(id), fresh.then_some(cause), at);
         }
@@ -119,7 +120,10 @@ impl Timing {
         controller.counters.useful_prefetches += u64::from(used_prefetch);
         match (fresh, hit) {
             (true, true) => controller.count_hit(!need.only_reads()),
-            (true, false) => controller.count_miss(!need.only_reads(), cause.account),
+            (true, false) => {
+                controller.count_miss(!need.only_reads(), cause.account);
+                self.log.note_cache(cache, cause.origin);
+            }
             (false, _) => {}
         }
         match grant {

@@ -61,7 +61,7 @@ impl Bench {
         let port = self.system.port(core, if kind == Kind::Fetch { Side::Instruction } else { Side::Data });
         self.system.access(
             port,
-            Request { kind, address, space: 0, account: core as u8, pc: 1, token: 0 },
+            Request { kind, address, space: 0, account: core as u8, origin: 0, pc: 1, token: 0 },
             self.time(0),
             &FlatPages,
         )

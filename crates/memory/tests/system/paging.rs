@@ -74,7 +74,7 @@ fn an_unmapped_address_takes_a_hit_s_time_and_leaves_no_trace() {
     }
     let mut bench = Bench::new(1, TLBS);
     for address in [0, 1 << 47, u64::MAX] {
-        let request = Request { kind: Kind::Load, address, space: 0, account: 0, pc: 0, token: 0 };
+        let request = Request { kind: Kind::Load, address, space: 0, account: 0, origin: 0, pc: 0, token: 0 };
         let response =
             bench.system.access(bench.system.port(0, Side::Data), request, bench.time(0), &Unmapped);
         assert_eq!(response, Response::Hit(bench.time(4)));

@@ -9,7 +9,7 @@ use crate::cpuid::Vendor;
 use crate::op::Op;
 use crate::registers::Bitness;
 use crate::trap::Trap;
-use crate::{integer, simd, uop, x87};
+use crate::{integer, marker, simd, uop, x87};
 
 const MAX_INSTRUCTION_BYTES: usize = 15;
 
@@ -110,4 +110,5 @@ fn ends_block(instruction: &Instruction) -> bool {
     instruction.flow_control() != FlowControl::Next
         || instruction.is_string_instruction() && repeats
         || matches!(instruction.mnemonic(), Cpuid | Rdrand | Rdseed | Rdtsc | Rdtscp)
+        || marker::code_of(instruction).is_some()
 }

@@ -6,6 +6,7 @@ use super::nothing;
 use crate::cpu::{Cpu, Step};
 use crate::cpuid::ENABLED_STATE;
 use crate::flags::{DF, Flags, OF};
+use crate::marker;
 use crate::op::{Handler, Op};
 use crate::registers::Bitness;
 use crate::registers::gpr::{R11, RAX, RBX, RCX, RDX};
@@ -18,6 +19,10 @@ const SYSTEM_CALL_VECTOR: u8 = 0x80;
 
 pub(super) fn translate(instruction: &Instruction) -> Option<Op> {
     use Mnemonic::*;
+    if let Some(code) = marker::code_of(instruction) {
+        let raise: Handler = |cpu, op| cpu.raise(Trap::Marker(op.extra as u8));
+        return Some(Op::new(instruction, raise).with_extra(code.into()));
+    }
     let handler: Handler = match instruction.mnemonic() {
         // Threads take turns between instructions, so memory is always in order.
         Lfence | Sfence | Mfence => nothing,

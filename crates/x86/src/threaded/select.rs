@@ -3,6 +3,7 @@
 use iced_x86::{FlowControl, Instruction, Mnemonic};
 
 use super::{Handler, Node, alu, branches, general, lanes, moves, simple, vectors};
+use crate::marker;
 use crate::op::{Kind, Op};
 use crate::registers::{Bitness, Slot};
 
@@ -74,6 +75,7 @@ impl Candidate<'_> {
 
     fn does_nothing(&self) -> bool {
         matches!(self.instruction.mnemonic(), Mnemonic::Nop | Mnemonic::Endbr32 | Mnemonic::Endbr64)
+            && marker::code_of(self.instruction).is_none()
     }
 
     fn touches_memory(&self) -> bool {

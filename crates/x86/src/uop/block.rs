@@ -3,6 +3,7 @@
 use iced_x86::{FlowControl, Instruction, InstructionInfoFactory, Mnemonic, OpKind};
 
 use super::crack::{crack, is_branch};
+use super::flops::flops;
 use super::{Class, MicroOp};
 use crate::trace::{Access, Trace};
 
@@ -48,6 +49,8 @@ pub struct Cracked {
     instructions: u32,
     /// The places of the micro-ops that have an address.
     memory: Box<[u16]>,
+    /// The float operations before each instruction and after the last; empty if there are none.
+    flops: Box<[u16]>,
 }
 
 impl Cracked {
@@ -55,11 +58,13 @@ impl Cracked {
         let start = instructions.first().map_or(0, Instruction::ip);
         let mut infos = InstructionInfoFactory::new();
         let mut uops = Vec::new();
+        let mut sums = vec![0];
         for instruction in instructions {
             let first = uops.len();
             crack(instruction, &mut infos, &mut uops);
             uops[first..].iter_mut().for_each(|uop| uop.offset = instruction.ip().wrapping_sub(start) as u16);
             uops.last_mut().expect("every instruction has a micro-op").retires = 1;
+            sums.push(sums[sums.len() - 1] + flops(instruction, &uops[first..]));
         }
         Cracked {
             start,
@@ -68,6 +73,7 @@ impl Cracked {
             fused: macro_fuse(instructions, &uops),
             instructions: instructions.len() as u32,
             memory: (0..).zip(&uops).filter(|(_, uop)| uop.has_address()).map(|(place, _)| place).collect(),
+            flops: if sums.last() == Some(&0) { Box::default() } else { sums.into() },
             plain: uops.into(),
         }
     }
@@ -94,6 +100,12 @@ impl Cracked {
     #[inline]
     pub fn branch_reached(&self, trace: &Trace) -> Option<Branch> {
         self.branch.filter(|_| trace.executed == self.instructions)
+    }
+
+    /// The floating-point operations of its first `instructions`.
+    #[inline]
+    pub fn flops(&self, instructions: u32) -> u64 {
+        self.flops.get(instructions as usize).map_or(0, |&flops| flops.into())
     }
 
     /// All of its micro-ops.

@@ -4,6 +4,7 @@ mod block;
 mod class;
 mod classify;
 mod crack;
+mod flops;
 mod operands;
 mod register;
 
