@@ -1,13 +1,10 @@
 //! Drives a simulation to its end: intervals go to the results, progress and warnings to the terminal.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-
 use ergscope_engine as engine;
 use ergscope_results::{Ending, Stats, Value, Writer};
 use ergscope_sim::{self as sim, Simulation};
-use signal_hook::consts::{SIGINT, SIGTERM};
 
+use crate::interrupt::Interrupt;
 use crate::progress::ProgressLine;
 use crate::terminal;
 
@@ -23,13 +20,15 @@ pub(crate) struct Outcome {
 }
 
 /// Runs until the guest ends or a signal asks for the results so far. `goal` is for the progress line.
-pub(crate) fn to_the_end(mut simulation: Simulation, writer: &mut Writer, goal: Option<u64>) -> anyhow::Result<Outcome> {
-    let names: Vec<String> = simulation.definitions().iter().map(|definition| definition.name.to_string()).collect();
+pub(crate) fn to_the_end(
+    mut simulation: Simulation,
+    writer: &mut Writer,
+    goal: Option<u64>,
+) -> anyhow::Result<Outcome> {
+    let names: Vec<String> =
+        simulation.definitions().iter().map(|definition| definition.name.to_string()).collect();
     writer.header(&names)?;
-    let stop_signal = Arc::new(AtomicUsize::new(0));
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_usize(signal, stop_signal.clone(), signal as usize)?;
-    }
+    let interrupt = Interrupt::catch()?;
     let mut line = ProgressLine::new(goal);
     let mut warnings = Vec::new();
     let instructions = loop {
@@ -40,7 +39,7 @@ pub(crate) fn to_the_end(mut simulation: Simulation, writer: &mut Writer, goal: 
         if let Some(values) = progress.interval {
             writer.interval(&convert(values))?;
         }
-        if progress.finished || stop_signal.load(Ordering::Relaxed) != 0 {
+        if progress.finished || interrupt.signal().is_some() {
             break progress.instructions;
         }
         line.update(progress.instructions);
@@ -53,10 +52,17 @@ pub(crate) fn to_the_end(mut simulation: Simulation, writer: &mut Writer, goal: 
         sim::Ending::Exited(status) => Ending::Exited { status },
         sim::Ending::Killed { signal, description } => Ending::Killed { signal, description },
         sim::Ending::InstructionLimit => Ending::InstructionLimit,
-        sim::Ending::Interrupted => Ending::Interrupted { signal: stop_signal.load(Ordering::Relaxed) as u8 },
+        sim::Ending::Interrupted => {
+            Ending::Interrupted { signal: interrupt.signal().map_or(0, |signal| signal.as_raw() as u8) }
+        }
         sim::Ending::Failed(description) => Ending::Failed { description },
     };
-    Ok(Outcome { ending, stats: names.into_iter().zip(convert(finished.totals)).collect(), instructions, warnings })
+    Ok(Outcome {
+        ending,
+        stats: names.into_iter().zip(convert(finished.totals)).collect(),
+        instructions,
+        warnings,
+    })
 }
 
 fn convert(values: Vec<engine::Value>) -> Vec<Value> {

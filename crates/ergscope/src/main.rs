@@ -6,6 +6,7 @@ mod count;
 mod drive;
 mod elf;
 mod guest;
+mod interrupt;
 mod machine_args;
 mod mix;
 mod progress;

@@ -17,7 +17,7 @@ const LEGEND_COLUMNS: usize = 3;
 pub fn summary(results: &Results, style: Style) -> String {
     let Results { run, stats } = results;
     let is_timed = run.mode != Mode::Functional && slots::total(stats) > 0.0;
-    let mut sections = vec![[ending(run, style), headline(results, style)].concat()];
+    let mut sections = vec![ending(run, style), headline(results, style)];
     if is_timed {
         sections.push(slot_bar(stats, style));
         sections.push(tables::misses(stats).lines(style));
@@ -56,20 +56,23 @@ fn ending(run: &Run, style: Style) -> Vec<String> {
     let (ink, text) = match &run.ending {
         Ending::Exited { status: 0 } | Ending::Unknown => return Vec::new(),
         Ending::Exited { status } => (Ink::Yellow, format!("The program exited with status {status}.")),
-        Ending::Killed { signal, description } => {
-            (Ink::Red, format!("The program was killed by signal {signal}: {description}"))
+        Ending::Killed { description, .. } => (Ink::Red, format!("The program was killed. {description}")),
+        Ending::InstructionLimit => {
+            (Ink::Yellow, "Stopped at --max-instructions, before the program's end.".into())
         }
-        Ending::InstructionLimit => (Ink::Yellow, "Stopped at --max-instructions, before the program's end.".into()),
         Ending::Interrupted { .. } => (Ink::Yellow, "Interrupted. These are the results so far.".into()),
-        Ending::Failed { description } => (Ink::Red, format!("The simulation could not go on: {description}")),
+        Ending::Failed { description } => {
+            (Ink::Red, format!("The simulation could not go on: {description}"))
+        }
     };
     wrap(&text, WIDTH).iter().map(|line| style.paint(ink, line)).collect()
 }
 
 fn headline(Results { run, stats }: &Results, style: Style) -> Vec<String> {
     let row = |name: &str, value: String, note: String| {
-        let value = style.paint(Ink::Bold, &value) + &" ".repeat(16usize.saturating_sub(value.chars().count()));
-        format!("{name:<15}{value} {note}").trim_end().to_string()
+        let value =
+            style.paint(Ink::Bold, &value) + &" ".repeat(15usize.saturating_sub(value.chars().count()));
+        format!("{name:<16}{value} {note}").trim_end().to_string()
     };
     let instructions = stats.get("cpu.instructions").unwrap_or(0.0);
     let uncounted = match run.skip.saturating_add(run.warmup) {
@@ -81,11 +84,19 @@ fn headline(Results { run, stats }: &Results, style: Style) -> Vec<String> {
     if let (Some(seconds), Some(cycles)) = (stats.get("time.seconds"), stats.get("cpu.cycles")) {
         let summed = if tables::busy_cores(stats).len() > 1 { ", summed over cores" } else { "" };
         lines.push(row("Simulated time", duration(seconds), format!("{} cycles{summed}", grouped(cycles))));
-        let note = format!("instructions per cycle, with {} dispatch slots", ratio(slots::total(stats), cycles).round());
+        // Over cores of several kinds, the width is a mean.
+        let width = (10.0 * ratio(slots::total(stats), cycles)).round() / 10.0;
+        let note = format!("instructions per cycle, with {width} dispatch slots");
         lines.push(row("IPC", format!("{:.2}", ratio(instructions, cycles)), note));
     } else {
-        let counts = [("System calls", "os.system_calls"), ("Processes", "os.processes"), ("Threads", "os.threads")];
-        lines.extend(counts.iter().filter_map(|(label, name)| Some(row(label, grouped(stats.get(name)?), "".into()))));
+        let counts = [
+            ("System calls", "os.system_calls"),
+            ("New processes", "os.processes"),
+            ("New threads", "os.threads"),
+        ];
+        lines.extend(
+            counts.iter().filter_map(|(label, name)| Some(row(label, grouped(stats.get(name)?), "".into()))),
+        );
     }
     lines
 }
@@ -105,7 +116,8 @@ fn slot_bar(stats: &Stats, style: Style) -> Vec<String> {
         let glyph = style.paint(share.family.ink, &share.family.glyph.to_string());
         format!("{glyph} {:<12}{:>7}", share.family.name, percent(share.fraction))
     };
-    let legend = shares.chunks(LEGEND_COLUMNS).map(|row| row.iter().map(key).collect::<Vec<_>>().join("      "));
+    let legend =
+        shares.chunks(LEGEND_COLUMNS).map(|row| row.iter().map(key).collect::<Vec<_>>().join("      "));
     [style.paint(Ink::Faint, "Where the slots went"), bar].into_iter().chain(legend).collect()
 }
 

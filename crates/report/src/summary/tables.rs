@@ -14,8 +14,13 @@ const MAX_CACHE_ROWS: usize = 7;
 /// The usual caches, in the order of their rows. Others follow by name.
 const USUAL_CACHES: [(&str, &str); 4] =
     [("l1i", "L1 instruction cache"), ("l1d", "L1 data cache"), ("l2", "L2 cache"), ("l3", "L3 cache")];
-const TLBS: [(&str, &str); 3] = [("itlb", "Instruction TLB"), ("dtlb", "Data TLB"), ("l2tlb", "L2 TLB")];
-/// A TLB gets a row when it misses this often per thousand instructions.
+const TLBS: [(&str, &str); 4] = [
+    ("itlb", "Instruction TLB"),
+    ("dtlb", "Data TLB"),
+    ("l2itlb", "L2 instruction TLB"),
+    ("l2tlb", "L2 TLB"),
+];
+/// The TLB that misses most gets a row, if it misses this often per thousand instructions.
 const NOTABLE_TLB_MISSES: f64 = 1.0;
 
 /// A label on the left, and figures aligned on the right.
@@ -34,7 +39,8 @@ impl Table {
         let widths: Vec<usize> = columns.iter().map(|name| name.len().max(FIGURE_WIDTH) + gap).collect();
         let label_width = WIDTH - widths.iter().sum::<usize>();
         let line = |label: &str, cells: &[String]| {
-            let cells: String = cells.iter().zip(&widths).map(|(cell, width)| format!("{cell:>width$}")).collect();
+            let cells: String =
+                cells.iter().zip(&widths).map(|(cell, width)| format!("{cell:>width$}")).collect();
             format!("{:<label_width$}{cells}", cut(label, label_width)).trim_end().to_string()
         };
         let columns: Vec<String> = columns.iter().map(|name| name.to_string()).collect();
@@ -47,9 +53,14 @@ pub(super) fn misses(stats: &Stats) -> Table {
     let per_thousand = |misses: f64| 1000.0 * ratio(misses, stats.get("cpu.instructions").unwrap_or(0.0));
     let row = |label: &str, accesses: f64, misses: f64| {
         let rate = percent(ratio(misses, accesses));
-        (label.to_string(), vec![rounded(accesses), rounded(misses), rate, format!("{:.2}", per_thousand(misses))])
+        (
+            label.to_string(),
+            vec![rounded(accesses), rounded(misses), rate, format!("{:.2}", per_thousand(misses))],
+        )
     };
-    let counts = |name: &str| Some((stats.get(&format!("mem.{name}.accesses"))?, stats.get(&format!("mem.{name}.misses"))?));
+    let counts = |name: &str| {
+        Some((stats.get(&format!("mem.{name}.accesses"))?, stats.get(&format!("mem.{name}.misses"))?))
+    };
     let is_known = |name: &str| USUAL_CACHES.iter().chain(&TLBS).any(|(known, _)| *known == name);
     let others = stats.under("mem.").filter_map(|(name, _)| name.strip_suffix(".misses"));
     let others = others.filter(|name| !name.contains('.') && !is_known(name)).map(|name| (name, name));
@@ -58,17 +69,22 @@ pub(super) fn misses(stats: &Stats) -> Table {
     if let (Some(all), Some(wrong)) = (stats.get("cpu.branch.total"), stats.get("cpu.branch.mispredicts")) {
         rows.push(row("Branch predictor", all, wrong));
     }
-    let caches = USUAL_CACHES.into_iter().chain(others).filter_map(|(name, label)| Some((label, counts(name)?)));
+    let caches =
+        USUAL_CACHES.into_iter().chain(others).filter_map(|(name, label)| Some((label, counts(name)?)));
     let tlbs = TLBS.into_iter().filter_map(|(name, label)| Some((label, counts(name)?)));
-    let tlbs = tlbs.filter(|&(_, (_, misses))| per_thousand(misses) >= NOTABLE_TLB_MISSES);
-    rows.extend(caches.take(MAX_CACHE_ROWS).chain(tlbs).map(|(label, (all, missed))| row(label, all, missed)));
+    let notable = tlbs.filter(|&(_, (_, misses))| per_thousand(misses) >= NOTABLE_TLB_MISSES);
+    let worst_tlb = notable.max_by(|(_, (_, a)), (_, (_, b))| a.total_cmp(b));
+    rows.extend(
+        caches.take(MAX_CACHE_ROWS).chain(worst_tlb).map(|(label, (all, missed))| row(label, all, missed)),
+    );
     Table { header: vec!["", "accesses", "misses", "miss rate", "per k instr"], rows }
 }
 
 /// The numbers of the cores that ran anything, with their instructions.
 pub(super) fn busy_cores(stats: &Stats) -> Vec<(usize, f64)> {
     let core = |(name, count): (&str, f64)| Some((name.strip_suffix(".instructions")?.parse().ok()?, count));
-    let mut cores: Vec<(usize, f64)> = stats.under("cpu.core").filter_map(core).filter(|core| core.1 > 0.0).collect();
+    let mut cores: Vec<(usize, f64)> =
+        stats.under("cpu.core").filter_map(core).filter(|core| core.1 > 0.0).collect();
     cores.sort_by_key(|core| core.0);
     cores
 }
@@ -87,11 +103,16 @@ pub(super) fn cores(stats: &Stats) -> Table {
         count => {
             busy.sort_by(|a, b| b.1.total_cmp(&a.1));
             let extremes = [("most", busy[0]), ("least", busy[count - 1])];
-            extremes.map(|(what, core)| row(format!("Core {}, the {what} of {count} busy", core.0), core)).into()
+            extremes
+                .map(|(what, core)| row(format!("Core {}, the {what} of {count} busy", core.0), core))
+                .into()
         }
     };
     let is_timed = stats.get("cpu.cycles").is_some();
-    Table { header: if is_timed { vec!["", "instructions", "cycles", "IPC"] } else { vec!["", "instructions"] }, rows }
+    Table {
+        header: if is_timed { vec!["", "instructions", "cycles", "IPC"] } else { vec!["", "instructions"] },
+        rows,
+    }
 }
 
 /// A row for each program of a mix.
