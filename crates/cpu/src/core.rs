@@ -7,6 +7,7 @@ use ergscope_x86::uop::Class;
 use crate::backend::{Capacity, Resources, Structure};
 use crate::config::StagePolicy;
 use crate::counters::{CoreCounters, SLOTS, Slot, StructureCounters};
+use crate::pace::Pace;
 use crate::smt::{self, Arbiter, FetchArbiter};
 use crate::thread::{Cycle, Shared, Thread, Waiter};
 use crate::{Config, Source};
@@ -48,7 +49,7 @@ pub struct Core {
     pub(crate) shared: Shared,
     pub(crate) threads: Vec<Thread>,
     stages: Stages,
-    clock: Clock,
+    pace: Pace,
     /// The next cycle to simulate, or `u64::MAX` if only news from outside can move the core.
     wake: u64,
     usage: Usage,
@@ -91,7 +92,7 @@ impl Core {
                 dispatch: Arbiter::new(smt.dispatch),
                 fetch: FetchArbiter::default(),
             },
-            clock: Clock::from_mhz(config.frequency_mhz),
+            pace: Pace::new(Clock::from_mhz(config.frequency_mhz)),
             wake: u64::MAX,
             usage: Usage {
                 counted_until: 0,
@@ -106,7 +107,7 @@ impl Core {
     /// When [`Core::run`] should next be called.
     #[inline]
     pub fn wake(&self) -> Time {
-        self.clock.time(self.wake)
+        self.pace.time(self.wake)
     }
 
     /// Simulates the cycle at [`Core::wake`], and those after it that start before both `until` and the memory
@@ -115,7 +116,7 @@ impl Core {
         let Core { shared, threads, stages, usage, .. } = self;
         let mut cycle = Cycle {
             number: self.wake,
-            time: self.clock.time(self.wake),
+            time: self.pace.time(self.wake),
             shared,
             memory,
             source,
@@ -133,7 +134,7 @@ impl Core {
                 let next = |thread: &Thread| thread.next_activity(cycle.number, &cycle.shared.config);
                 threads.iter().map(next).min().unwrap_or(u64::MAX)
             };
-            let time = self.clock.time(self.wake);
+            let time = self.pace.time(self.wake);
             if time >= until.min(cycle.memory.next_event()) || threads.iter().any(Thread::has_drained) {
                 return cycle.time;
             }
@@ -166,7 +167,7 @@ impl Core {
 
     /// Its clock.
     pub fn clock(&self) -> Clock {
-        self.clock
+        self.pace.clock
     }
 
     /// Has an idle or drained thread, by its index in the core, run `guest` from `now`.
@@ -211,8 +212,21 @@ impl Core {
     /// Counts the idle cycles that start before `now`, which is not after [`Core::wake`]. Returns the first
     /// cycle that has not been counted.
     pub fn catch_up(&mut self, now: Time) -> u64 {
-        self.usage.count_idle(self.clock.next_cycle(now), &mut self.threads, &mut self.shared);
+        self.usage.count_idle(self.pace.next_cycle(now), &mut self.threads, &mut self.shared);
+        let frozen = self.pace.take_frozen(now);
+        if frozen > 0 && self.is_running() {
+            self.usage.count_frozen(frozen, &mut self.threads, &mut self.shared);
+        }
         self.usage.counted_until
+    }
+
+    /// Runs on `clock` from `now`, after standing still until `thaw` if that is later. The memory system must
+    /// have been told of the clock.
+    pub fn set_clock(&mut self, clock: Clock, thaw: Time, now: Time) {
+        let cycle = self.catch_up(now);
+        self.pace.change(cycle, clock, thaw);
+        self.shared.code.clock = clock;
+        self.shared.data.clock = clock;
     }
 
     /// One thread's main counts.
@@ -306,6 +320,15 @@ impl Usage {
                 turns * u64::from(shared.config.dispatch_width);
         }
         self.count(cycles, threads);
+    }
+
+    /// Counts cycles that a freeze took. They have no numbers.
+    #[cold]
+    fn count_frozen(&mut self, cycles: u64, threads: &mut [Thread], shared: &mut Shared) {
+        shared.slots[Slot::Frozen as usize] += cycles * u64::from(shared.config.dispatch_width);
+        self.counters.frozen_cycles += cycles;
+        self.count(cycles, threads);
+        self.counted_until -= cycles;
     }
 
     /// Counts cycles in which the threads hold what they hold now.

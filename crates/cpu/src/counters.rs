@@ -5,8 +5,10 @@ use ergscope_x86::uop::BranchKind;
 
 counters! {
     pub(crate) struct CoreCounters {
-        /// Cycles in which the core had at least one thread to run.
+        /// Cycles in which the core had at least one thread to run, frozen ones included.
         cycles: "cycles",
+        /// Those of them in which it stood still, to cool or to keep within a power cap.
+        frozen_cycles: "cycles",
     }
     ratios {
         /// Instructions committed per cycle.
@@ -46,6 +48,7 @@ pub(crate) enum Slot {
     Memory,
     Serialize,
     NoThread,
+    Frozen,
 }
 
 const fn slot(name: &'static str, meaning: &'static str) -> Counter {
@@ -53,7 +56,7 @@ const fn slot(name: &'static str, meaning: &'static str) -> Counter {
 }
 
 /// The declaration of each [`Slot`], in order.
-pub(crate) const SLOTS: [Counter; 12] = [
+pub(crate) const SLOTS: [Counter; 13] = [
     slot("used", "Dispatch slots whose micro-ops were committed."),
     slot("wrong_path", "Dispatch slots spent on a mispredicted path, or on work that had to be redone."),
     slot("recovery", "Dispatch slots lost while the front end refilled after a squash."),
@@ -69,6 +72,7 @@ pub(crate) const SLOTS: [Counter; 12] = [
     ),
     slot("serialize", "Dispatch slots lost to system calls, context switches and other pipeline drains."),
     slot("no_thread", "Dispatch slots lost in the turn of a hardware thread that had nothing to run."),
+    slot("frozen", "Dispatch slots lost while the core was frozen, to cool or to keep within a power cap."),
 ];
 
 counters! {

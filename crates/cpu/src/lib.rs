@@ -9,6 +9,7 @@ pub mod config;
 mod core;
 mod counters;
 mod frontend;
+mod pace;
 mod probe;
 mod smt;
 mod source;

@@ -44,7 +44,7 @@ pub(crate) struct CachePort {
     pub(crate) port: Port,
     pub(crate) block_size: u64,
     pub(crate) hit_latency: u64,
-    clock: Clock,
+    pub(crate) clock: Clock,
 }
 
 impl CachePort {

@@ -1,6 +1,6 @@
 //! Counters: plain `u64` fields that one declaration names and explains, and snapshots of them.
 
-use crate::Layout;
+use crate::{Derived, Layout};
 
 /// One counter's declaration.
 #[derive(Clone, Copy, Debug)]
@@ -22,6 +22,19 @@ pub struct Ratio {
     pub numerator: &'static str,
     /// A counter of the same set or, failing that, of the set that the same unit records at its top level.
     pub denominator: &'static str,
+}
+
+/// A level, such as a temperature, which does not add up: which of its values stands for a stretch of time.
+///
+/// A model records the value for the interval in progress, and starts afresh when an interval ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gauge {
+    /// The value at the start.
+    First,
+    /// The value at the end.
+    Last,
+    /// The highest value.
+    Peak,
 }
 
 /// A struct of counters. [`counters!`](crate::counters) implements this.
@@ -135,12 +148,13 @@ impl<'a> Group<'a> {
 #[derive(Debug)]
 pub struct Recorder<'a> {
     values: Vec<u64>,
+    levels: Vec<(Gauge, f64)>,
     layout: Option<&'a mut Layout>,
 }
 
 impl<'a> Recorder<'a> {
     pub(crate) fn describing(layout: &'a mut Layout) -> Recorder<'a> {
-        Recorder { values: Vec::new(), layout: Some(layout) }
+        Recorder { values: Vec::new(), levels: Vec::new(), layout: Some(layout) }
     }
 
     /// Records a struct of counters.
@@ -167,23 +181,52 @@ impl<'a> Recorder<'a> {
         }
         self.values.push(count);
     }
+
+    /// Records a level. Levels have no totals over units.
+    pub fn record_gauge(&mut self, group: Group, counter: Counter, gauge: Gauge, level: f64) {
+        if let Some(layout) = &mut self.layout {
+            layout.declare_gauge(group, self.levels.len(), counter);
+        }
+        self.levels.push((gauge, level));
+    }
+
+    /// Declares a statistic that follows from two others, of any component.
+    pub fn derive(&mut self, group: Group, counter: Counter, derived: Derived) {
+        if let Some(layout) = &mut self.layout {
+            layout.declare_derived(group, counter, derived);
+        }
+    }
 }
 
 /// The value of every counter at one moment, or the difference of two moments.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Snapshot(pub(crate) Vec<u64>);
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Snapshot(pub(crate) Vec<u64>, pub(crate) Vec<(Gauge, f64)>);
 
 impl Snapshot {
     /// The counters that `record` reports now.
     pub fn take(record: impl FnOnce(&mut Recorder)) -> Snapshot {
-        let mut recorder = Recorder { values: Vec::new(), layout: None };
+        let mut recorder = Recorder { values: Vec::new(), levels: Vec::new(), layout: None };
         record(&mut recorder);
-        Snapshot(recorder.values)
+        Snapshot(recorder.values, recorder.levels)
     }
 
-    /// What was counted since `earlier`.
+    /// What was counted since `earlier`, with the levels as they stand.
     pub fn since(&self, earlier: &Snapshot) -> Snapshot {
         assert_eq!(self.0.len(), earlier.0.len(), "the snapshots have different layouts");
-        Snapshot(self.0.iter().zip(&earlier.0).map(|(now, then)| now - then).collect())
+        Snapshot(self.0.iter().zip(&earlier.0).map(|(now, then)| now - then).collect(), self.1.clone())
+    }
+
+    /// Extends a stretch of time by the one that follows it.
+    pub fn extend(&mut self, next: &Snapshot) {
+        self.0.resize(next.0.len(), 0);
+        self.0.iter_mut().zip(&next.0).for_each(|(sum, count)| *sum += count);
+        for ((gauge, level), &(_, later)) in self.1.iter_mut().zip(&next.1) {
+            *level = match gauge {
+                Gauge::First => *level,
+                Gauge::Last => later,
+                Gauge::Peak => level.max(later),
+            };
+        }
+        self.1.extend(next.1.iter().skip(self.1.len()));
     }
 }

@@ -8,8 +8,8 @@ mod stats;
 mod time;
 
 pub use config::{Bytes, ConfigError};
-pub use counters::{Counter, CounterSet, Group, Ratio, Recorder, Snapshot};
+pub use counters::{Counter, CounterSet, Gauge, Group, Ratio, Recorder, Snapshot};
 pub use events::EventQueue;
 pub use random::Random;
-pub use stats::{Definition, Layout, Value};
+pub use stats::{Definition, Derived, Layout, Reader, Value};
 pub use time::{Clock, Time};

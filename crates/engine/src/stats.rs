@@ -34,6 +34,28 @@ pub struct Definition {
     pub meaning: &'static str,
     /// Whether it covers one unit (`cpu.core3.cycles`) rather than all of them.
     pub per_unit: bool,
+    /// Whether its intervals add up to its total, as those of a ratio or a level do not.
+    pub adds_up: bool,
+}
+
+/// How a statistic follows from two others, given by their full names.
+#[derive(Clone, Copy, Debug)]
+pub enum Derived {
+    /// The first over the second.
+    Quotient(&'static str, &'static str),
+    /// The first times the second.
+    Product(&'static str, &'static str),
+}
+
+/// Reads one count from snapshots without looking up its name.
+#[derive(Clone, Debug)]
+pub struct Reader(Vec<(usize, f64)>);
+
+impl Reader {
+    /// The count in `snapshot`.
+    pub fn read(&self, snapshot: &Snapshot) -> f64 {
+        self.0.iter().map(|&(place, scale)| snapshot.0[place] as f64 * scale).sum()
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -44,6 +66,10 @@ enum Formula {
     Scaled(Vec<(usize, f64)>),
     /// The name of the numerator, and the names under which the denominator may stand.
     Quotient(String, [String; 2]),
+    /// The names of two factors.
+    Product([&'static str; 2]),
+    /// This place among a snapshot's levels.
+    Level(usize),
 }
 
 #[derive(Clone, Debug)]
@@ -74,6 +100,7 @@ impl Layout {
             unit: statistic.counter.unit,
             meaning: statistic.counter.meaning,
             per_unit: statistic.per_unit,
+            adds_up: matches!(statistic.formula, Formula::Sum(_) | Formula::Scaled(_)),
         })
     }
 
@@ -87,6 +114,15 @@ impl Layout {
         self.statistics.get(name).map(|statistic| self.evaluate(statistic, snapshot))
     }
 
+    /// A reader for a statistic that adds up over time. Ratios and levels have none.
+    pub fn reader(&self, name: &str) -> Option<Reader> {
+        match &self.statistics.get(name)?.formula {
+            Formula::Sum(places) => Some(Reader(places.iter().map(|&place| (place, 1.0)).collect())),
+            Formula::Scaled(places) => Some(Reader(places.clone())),
+            _ => None,
+        }
+    }
+
     fn evaluate(&self, statistic: &Statistic, snapshot: &Snapshot) -> Value {
         match &statistic.formula {
             Formula::Sum(places) => {
@@ -94,6 +130,11 @@ impl Layout {
             }
             Formula::Scaled(places) => {
                 Value::Real(places.iter().map(|&(place, scale)| snapshot.0[place] as f64 * scale).sum())
+            }
+            Formula::Level(place) => Value::Real(snapshot.1[*place].1),
+            Formula::Product(factors) => {
+                let value = |name| self.value(name, snapshot).expect("a factor is declared").as_f64();
+                Value::Real(value(factors[0]) * value(factors[1]))
             }
             Formula::Quotient(numerator, denominators) => {
                 let value = |name: &String| self.value(name, snapshot).map(Value::as_f64);
@@ -104,7 +145,13 @@ impl Layout {
         }
     }
 
-    pub(crate) fn declare(&mut self, group: Group, first_place: usize, counters: &[Counter], ratios: &[Ratio]) {
+    pub(crate) fn declare(
+        &mut self,
+        group: Group,
+        first_place: usize,
+        counters: &[Counter],
+        ratios: &[Ratio],
+    ) {
         for unit in group.units() {
             for (place, &counter) in (first_place..).zip(counters) {
                 match self.formula(group, unit, counter, Formula::Sum(Vec::new())) {
@@ -128,6 +175,18 @@ impl Layout {
                 _ => panic!("{} is declared in two ways", counter.name),
             }
         }
+    }
+
+    pub(crate) fn declare_gauge(&mut self, group: Group, place: usize, counter: Counter) {
+        self.formula(group, group.unit, counter, Formula::Level(place));
+    }
+
+    pub(crate) fn declare_derived(&mut self, group: Group, counter: Counter, derived: Derived) {
+        let formula = match derived {
+            Derived::Quotient(above, below) => Formula::Quotient(above.into(), [below.into(), below.into()]),
+            Derived::Product(first, second) => Formula::Product([first, second]),
+        };
+        self.formula(group, group.unit, counter, formula);
     }
 
     /// A statistic's formula, which starts as `first` if the statistic is new.
@@ -194,6 +253,27 @@ mod tests {
         let [first, second] = [2, 5].map(|scale| Snapshot::take(|recorder| record(recorder, scale)));
         assert_eq!(layout.value("cpu.core1.cycles", &second.since(&first)), Some(Value::Count(60)));
         assert_eq!(layout.value("cpu.rob.mean", &first.since(&first)), Some(Value::Real(0.0)));
+    }
+
+    #[test]
+    fn joined_intervals_keep_the_first_the_last_and_the_highest_level() {
+        use crate::Gauge::{First, Last, Peak};
+        let record = |recorder: &mut Recorder, level| {
+            for (name, gauge) in [("a", First), ("b", Last), ("c", Peak)] {
+                recorder.record_gauge(
+                    Group::new("heat"),
+                    Counter { name, unit: "K", meaning: "" },
+                    gauge,
+                    level,
+                );
+            }
+        };
+        let layout = Layout::of(|recorder| record(recorder, 0.0));
+        let mut total = Snapshot::default();
+        for level in [2.0, 9.0, 4.0] {
+            total.extend(&Snapshot::take(|recorder| record(recorder, level)));
+        }
+        assert!(layout.values(&total).eq([2.0, 4.0, 9.0].map(Value::Real)));
     }
 
     #[test]

@@ -23,7 +23,9 @@ pub use config::{
     Stripe, TlbConfig,
 };
 pub use miss_log::{Level, LoggedMiss};
-pub use port::{CacheDescription, Client, FlatPages, Kind, PageTable, Port, Reply, Request, Response, Side};
+pub use port::{
+    CacheDescription, CacheInstance, Client, FlatPages, Kind, PageTable, Port, Reply, Request, Response, Side,
+};
 pub use prefetch::{Correlation, GhbConfig, NextLineConfig, PrefetchConfig, StreamConfig, StrideConfig};
 pub use replacement::Replacement;
 pub use system::MemorySystem;

@@ -144,3 +144,21 @@ pub struct CacheDescription {
     /// Cores that share it.
     pub shared_by: u32,
 }
+
+/// One cache of a machine, with all its banks.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CacheInstance {
+    /// Its table's name, such as `l2`.
+    pub name: String,
+    /// Which instance it is among the statistics, such as `core3`. Empty if it is the only one.
+    pub unit: String,
+    /// Its capacity in bytes.
+    pub size: u64,
+    /// Its associativity.
+    pub ways: u32,
+    /// The bytes of a block.
+    pub block: u64,
+    /// The core that uses it, if only one does.
+    pub owner: Option<usize>,
+}

@@ -3,7 +3,8 @@
 use ergscope_engine::{Layout, Snapshot, Value};
 
 pub(crate) struct Meter {
-    start: Snapshot,
+    /// The intervals so far, joined.
+    total: Snapshot,
     last: Snapshot,
     /// The length of an interval, and the cycle at which the current one ends.
     interval: u64,
@@ -13,7 +14,7 @@ pub(crate) struct Meter {
 impl Meter {
     /// Starts measuring in `cycle`.
     pub(crate) fn new(start: Snapshot, cycle: u64, interval: u64) -> Meter {
-        Meter { last: start.clone(), start, interval, boundary: cycle.saturating_add(interval) }
+        Meter { total: start.since(&start), last: start, interval, boundary: cycle.saturating_add(interval) }
     }
 
     /// Ends an interval in `cycle`. One that holds a long sleep is longer than the others.
@@ -28,11 +29,12 @@ impl Meter {
         }
         let counted = (snapshot != self.last).then(|| snapshot.since(&self.last));
         self.last = snapshot;
+        counted.iter().for_each(|counted| self.total.extend(counted));
         counted.map(|counted| layout.values(&counted).collect())
     }
 
     /// The statistics from the start to the end of the last interval.
     pub(crate) fn totals(&self, layout: &Layout) -> Vec<Value> {
-        layout.values(&self.last.since(&self.start)).collect()
+        layout.values(&self.total).collect()
     }
 }

@@ -3,9 +3,47 @@
 use std::fmt::Write;
 
 use super::{Graph, NamedNetwork, Node, NodeId, Spec};
-use crate::{CacheDescription, Client, Config, Serves};
+use crate::{CacheDescription, CacheInstance, Client, Config, Serves};
+
+/// The banks, at or below a core's first levels, that no other core uses.
+pub(crate) fn private_caches(nodes: &[Node], first_levels: &[NodeId]) -> Vec<NodeId> {
+    let (mut found, mut ahead) = (Vec::new(), first_levels.to_vec());
+    while let Some(id) = ahead.pop() {
+        if nodes[id].cores == 1 && !nodes[id].is_memory() && !found.contains(&id) {
+            found.push(id);
+            ahead.extend(nodes[id].lowers.iter().map(|edge| edge.to));
+        }
+    }
+    found
+}
 
 impl Config {
+    /// Every cache of the machine. Empty if [`Config::check`] fails.
+    pub fn cache_instances(&self, clients: &[Client]) -> Vec<CacheInstance> {
+        let Ok(graph) = Graph::new(self, clients) else { return Vec::new() };
+        let mut owners = vec![None; graph.nodes.len()];
+        for (core, first_levels) in graph.first_levels.chunks(2).enumerate() {
+            private_caches(&graph.nodes, first_levels).into_iter().for_each(|id| owners[id] = Some(core));
+        }
+        let describe = |(id, node): (NodeId, &Node)| {
+            let cache = graph.specs[id].cache().filter(|_| id == node.banks.start)?;
+            Some(CacheInstance {
+                name: node.name.clone(),
+                unit: node.unit.trim_end_matches("bank0").trim_end_matches('.').into(),
+                size: cache.size.0,
+                ways: cache.ways,
+                block: cache.block_size.0,
+                owner: owners[id],
+            })
+        };
+        graph.nodes.iter().enumerate().filter_map(describe).collect()
+    }
+
+    /// The entries of a core's `itlb`, `dtlb`, `l2tlb` and `l2itlb`. One that it lacks has none.
+    pub fn tlb_entries(&self, client: &Client) -> [u32; 4] {
+        crate::paging::tlb_configs(self, client).map(|tlb| tlb.map_or(0, |tlb| tlb.entries))
+    }
+
     /// The first core's caches, from the core outwards. Empty if [`Config::check`] fails.
     pub fn describe_caches(&self, clients: &[Client]) -> Vec<CacheDescription> {
         let Ok(graph) = Graph::new(self, clients) else { return Vec::new() };

@@ -10,7 +10,7 @@ mod tables;
 
 use std::ops::Range;
 
-pub(crate) use describe::graphviz;
+pub(crate) use describe::{graphviz, private_caches};
 use ergscope_engine::{Clock, ConfigError, Time};
 pub(crate) use networks::{CONTROL_BYTES, NamedNetwork};
 pub(crate) use selector::{Selector, modulo};

@@ -85,6 +85,15 @@ impl Paging {
         }
     }
 
+    /// Changes the latencies of a core's second-level TLBs, and returns the clock that it started with.
+    pub(crate) fn stretch(&mut self, core: usize, stretch: &dyn Fn(Time) -> Time) -> Clock {
+        let mmu = &mut self.mmus[core];
+        for second in mmu.unified.iter_mut().chain(&mut mmu.instructions) {
+            second.latency = stretch(second.latency);
+        }
+        mmu.clock
+    }
+
     pub(crate) fn flush(&mut self, core: usize, space: u32) {
         let mmu = &mut self.mmus[core];
         mmu.unified.iter_mut().chain(&mut mmu.instructions).for_each(|second| second.tlb.flush(space));

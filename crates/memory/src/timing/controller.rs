@@ -129,6 +129,14 @@ impl Controller {
         }
     }
 
+    /// Follows a change of its clock.
+    pub(crate) fn stretch(&mut self, stretch: &dyn Fn(Time) -> Time) {
+        let others = self.ports.burst / self.ports.step.max(1);
+        self.ports.step = stretch(Time(self.ports.step)).0;
+        self.ports.burst = self.ports.step * others;
+        self.fill_time = stretch(self.fill_time);
+    }
+
     /// The request that is fetching a block.
     #[inline]
     pub(super) fn fetching(&self, block: u64) -> Option<TransactionId> {

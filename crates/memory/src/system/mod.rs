@@ -1,5 +1,7 @@
 //! The way in: each port's first-level TLB, the path of a hit, and the page walks that misses start.
 
+mod clocks;
+
 use ergscope_engine::{ConfigError, Group, Recorder, Time};
 
 use crate::coherence::Need;
