@@ -4,7 +4,7 @@
 //! dies leaves no half-written file. They get their names when the run ends, stats.json last.
 
 use std::fs::{self, File, Permissions};
-use std::io::{self, Seek};
+use std::io::{self, Seek, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -41,6 +41,7 @@ pub struct Writer {
     machine: String,
     rows: File,
     intervals: Intervals,
+    attached: Vec<(&'static str, Vec<u8>)>,
 }
 
 impl Writer {
@@ -52,7 +53,7 @@ impl Writer {
         let unwritable = |error: io::Error| format!("cannot write results here: {}", error.kind());
         let rows = tempfile::tempfile_in(existing).map_err(unwritable).about(folder)?;
         let intervals = Intervals::new(rows.try_clone().about(folder)?);
-        Ok(Writer { destination, machine: machine_toml, rows, intervals })
+        Ok(Writer { destination, machine: machine_toml, rows, intervals, attached: Vec::new() })
     }
 
     /// Names the columns of intervals.csv, before its first row.
@@ -65,15 +66,23 @@ impl Writer {
         self.intervals.append(values).about(&self.destination.root().join(INTERVALS_FILE))
     }
 
+    /// Adds a file, under one of the names that a run's files have.
+    pub fn attach(&mut self, name: &'static str, content: Vec<u8>) {
+        assert!(RUN_FILES.contains(&name), "--force would not replace {name}");
+        self.attached.push((name, content));
+    }
+
     /// Writes the folder and returns its path.
     pub fn finish(mut self, results: &Results) -> Result<PathBuf, Error> {
         let folder = self.destination.claim()?;
         self.intervals.finish().and_then(|()| self.rows.rewind()).about(&folder.join(INTERVALS_FILE))?;
-        let staged = [
+        let attached = self.attached.iter().map(|(name, content)| stage(&folder, name, &mut &content[..]));
+        let mut staged = attached.collect::<Result<Vec<_>, _>>()?;
+        staged.extend([
             stage(&folder, INTERVALS_FILE, &mut self.rows)?,
             stage(&folder, MACHINE_FILE, &mut self.machine.as_bytes())?,
             stage(&folder, STATS_FILE, &mut results.to_json().as_bytes())?,
-        ];
+        ]);
         // The old stats.json goes first, so that it never stands beside another run's files.
         for path in RUN_FILES.iter().map(|name| folder.join(name)).filter(|path| path.exists()) {
             fs::remove_file(&path).about(&path)?;
@@ -109,7 +118,9 @@ impl Destination {
         match self {
             Destination::New { label } => numbered_folder(root, label),
             // Another run took the folder meanwhile. Both keep their results.
-            Destination::Folder { force: false, .. } if RUN_FILES.iter().any(|name| root.join(name).exists()) => {
+            Destination::Folder { force: false, .. }
+                if RUN_FILES.iter().any(|name| root.join(name).exists()) =>
+            {
                 numbered_folder(root, "run")
             }
             Destination::Folder { .. } => Ok(root.into()),
@@ -123,7 +134,8 @@ fn check_free(folder: &Path, force: bool) -> Result<(), Error> {
         entries => entries.about(folder)?,
     };
     if !force && entries.next().is_some() {
-        let cause = "the folder holds files; name another, or give --force to replace the files of a run in it";
+        let cause =
+            "the folder holds files; name another, or give --force to replace the files of a run in it";
         return Err(Error::new(folder, cause));
     }
     if RUN_FILES.iter().filter(|name| folder.join(name).exists()).eq([&MACHINE_FILE]) {
@@ -139,11 +151,13 @@ fn check_free(folder: &Path, force: bool) -> Result<(), Error> {
 /// Makes `LABEL-N`, with N above that of every earlier run, even if others are doing the same.
 fn numbered_folder(parent: &Path, label: &str) -> Result<PathBuf, Error> {
     let plain = |c: char| if c.is_alphanumeric() || c == '.' || c == '+' || c == '-' { c } else { '_' };
-    let label: String = label.trim_start_matches(['.', '-']).chars().map(plain).take(MAX_LABEL_LENGTH).collect();
+    let label: String =
+        label.trim_start_matches(['.', '-']).chars().map(plain).take(MAX_LABEL_LENGTH).collect();
     let number_of = |entry: fs::DirEntry| -> Option<u32> {
         entry.file_name().to_str()?.strip_prefix(&label)?.strip_prefix('-')?.parse().ok()
     };
-    let mut number = u64::from(fs::read_dir(parent).about(parent)?.flatten().filter_map(number_of).max().unwrap_or(0));
+    let mut number =
+        u64::from(fs::read_dir(parent).about(parent)?.flatten().filter_map(number_of).max().unwrap_or(0));
     loop {
         number += 1;
         let path = parent.join(format!("{label}-{number}"));
@@ -152,6 +166,15 @@ fn numbered_folder(parent: &Path, label: &str) -> Result<PathBuf, Error> {
             made => return made.about(&path).map(|()| path),
         }
     }
+}
+
+/// Writes a file that is made from results, such as a figure: all of it, or nothing.
+pub fn write_whole(path: &Path, content: &[u8]) -> Result<(), Error> {
+    let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder);
+    let mut file = file.map_err(|error| format!("cannot write here: {}", error.kind())).about(path)?;
+    file.write_all(content).about(path)?;
+    file.persist(path).map(drop).map_err(|failure| failure.error).about(path)
 }
 
 /// Writes a file under a temporary name. Returns it with the path that it is meant for.

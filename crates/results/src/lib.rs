@@ -4,15 +4,27 @@ mod error;
 mod folder;
 mod intervals;
 mod run;
+mod saved;
 mod stats;
+mod table;
 
 pub use error::Error;
-pub use folder::{Destination, Writer};
+pub use folder::{Destination, Writer, write_whole};
 pub use run::{Ending, Host, Mode, Program, Results, Run};
+pub use saved::Folder;
 pub use stats::{Stats, Value};
+pub use table::{Cell, Row, Table};
 
 const STATS_FILE: &str = "stats.json";
 const MACHINE_FILE: &str = "machine.toml";
 const INTERVALS_FILE: &str = "intervals.csv";
 /// Every file that a run may write. `--force` replaces these and no others.
-const RUN_FILES: &[&str] = &[STATS_FILE, MACHINE_FILE, INTERVALS_FILE];
+const RUN_FILES: &[&str] = &[
+    STATS_FILE,
+    MACHINE_FILE,
+    INTERVALS_FILE,
+    "report.html",
+    "samples.csv",
+    "accesses.csv",
+    "hierarchy.csv",
+];

@@ -138,7 +138,9 @@ impl Results {
             return Err(Error::new(path, format!("this is not a results folder: it has no {STATS_FILE}")));
         }
         let mut text = String::new();
-        File::open(&file).and_then(|open| open.take(MAX_FILE_MIB << 20).read_to_string(&mut text)).about(&file)?;
+        File::open(&file)
+            .and_then(|open| open.take(MAX_FILE_MIB << 20).read_to_string(&mut text))
+            .about(&file)?;
         if text.len() as u64 == MAX_FILE_MIB << 20 {
             return Err(Error::new(&file, format!("the file is over the limit of {MAX_FILE_MIB} MiB")));
         }
@@ -149,7 +151,9 @@ impl Results {
         let damaged = |error: serde_json::Error| format!("these are not the results of a run: {error}");
         match serde_json::from_str::<Versioned<()>>(text).map_err(damaged)?.format {
             FORMAT => serde_json::from_str(text).map_err(damaged),
-            other => Err(format!("this release reads format {FORMAT}, not format {other}; use a newer Ergscope")),
+            other => {
+                Err(format!("this release reads format {FORMAT}, not format {other}; use a newer Ergscope"))
+            }
         }
     }
 
