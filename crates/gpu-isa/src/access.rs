@@ -72,6 +72,12 @@ impl Access {
         lanes_in(self.lanes).map(move |lane| (lane, self.addresses[lane].wrapping_add_signed(offset)))
     }
 
+    /// Where each lane's first piece lies. Those of lanes that take no part mean nothing.
+    #[inline]
+    pub fn first_addresses(&self) -> &[u64] {
+        &self.addresses[..]
+    }
+
     /// Describes an access of one piece a lane. The caller fills in the addresses.
     pub(crate) fn begin(&mut self, space: Space, kind: AccessKind, lanes: u64, size: u32) {
         (self.space, self.kind, self.lanes, self.size) = (space, kind, lanes, size);

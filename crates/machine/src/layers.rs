@@ -2,25 +2,26 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::Error;
 use crate::document::{Node, Value, parse_file, parse_preset, parse_setting};
 use crate::error::Origin;
 use crate::presets::{self, DEFAULT_PRESET, Preset};
+use crate::{Error, gpus};
 
 pub(crate) const EXTENDS: &str = "extends";
 const MAX_CHAIN: usize = 32;
 
-/// The tree of a preset or a file, with the settings laid over it.
-pub(crate) fn resolve(name: &str, settings: &[String]) -> Result<Node, Error> {
-    let mut tree = match find(name, Path::new("")).map_err(|cause| Error::at(name, cause))? {
-        Source::Preset(preset) => of_preset(preset)?,
-        Source::File(path) => of_file(&path, &mut Vec::new())?,
-    };
+/// The tree of a preset or a file, with the GPU of another, and with the settings laid over it.
+pub(crate) fn resolve(name: &str, gpu: Option<&str>, settings: &[String]) -> Result<Node, Error> {
+    let mut tree = named(name, Path::new(""), &mut Vec::new(), &|cause| Error::at(name, cause))?;
+    if let Some(gpu) = gpu {
+        gpus::install(&mut tree, gpus::named(gpu)?);
+    }
     for setting in settings {
-        let change = parse_setting(setting)?;
+        let mut change = parse_setting(setting)?;
         if change.child(EXTENDS).is_some() {
             return Err(Error::at(&change.origin, "choose the machine to start from with --machine"));
         }
+        gpus::prepare(&mut tree, &mut change, Path::new(""), &mut Vec::new())?;
         tree.merge(change, "")?;
     }
     Ok(tree)
@@ -28,13 +29,14 @@ pub(crate) fn resolve(name: &str, settings: &[String]) -> Result<Node, Error> {
 
 pub(crate) fn of_preset(preset: &Preset) -> Result<Node, Error> {
     let mut own = Node::empty_table(Origin::Preset { name: preset.name, source: String::new() });
-    for text in [preset.cpu, preset.mem, presets::OS] {
+    for text in [preset.cpu, preset.mem, preset.gpu, presets::OS] {
         own.merge(parse_preset(preset.name, text)?, "")?;
     }
     name_it(&mut own, preset.name);
     let Some(base) = own.remove(EXTENDS) else { return Ok(own) };
     let base: String = base.read("")?;
     let mut tree = of_preset(presets::find(&base).expect("a preset extends a preset"))?;
+    gpus::prepare(&mut tree, &mut own, Path::new(""), &mut Vec::new())?;
     tree.merge(own, "")?;
     Ok(tree)
 }
@@ -49,35 +51,53 @@ fn find(name: &str, folder: &Path) -> Result<Source, String> {
     let path = folder.join(name);
     match presets::find(name) {
         Some(preset) => Ok(Source::Preset(preset)),
-        None if path.is_dir() => Err("this is a folder; name a machine file, such as a run's machine.toml".into()),
+        None if path.is_dir() => {
+            Err("this is a folder; name a machine file, such as a run's machine.toml".into())
+        }
         None if path.try_exists().unwrap_or(true) => Ok(Source::File(path)),
         None => Err(format!("no such file or preset; the presets are {}", presets::names())),
     }
 }
 
-/// `chain` holds the files that led here.
+/// The tree of a preset, or of a file as seen from `folder`. `chain` holds the files that led here.
+pub(crate) fn named(
+    name: &str,
+    folder: &Path,
+    chain: &mut Vec<PathBuf>,
+    refuse: &dyn Fn(String) -> Error,
+) -> Result<Node, Error> {
+    match find(name, folder).map_err(refuse)? {
+        Source::Preset(preset) => of_preset(preset),
+        Source::File(next) if chain.contains(&identity(&next)) => {
+            Err(refuse("the files extend each other in a cycle".into()))
+        }
+        Source::File(_) if chain.len() == MAX_CHAIN => {
+            Err(refuse(format!("the chain of files is longer than the limit of {MAX_CHAIN}")))
+        }
+        Source::File(next) => of_file(&next, chain),
+    }
+}
+
 fn of_file(path: &Path, chain: &mut Vec<PathBuf>) -> Result<Node, Error> {
     let mut own = parse_file(path)?;
     name_it(&mut own, &path.file_stem().unwrap_or_default().to_string_lossy());
     chain.push(identity(path));
+    let folder = path.parent().unwrap_or(Path::new(""));
     let mut tree = match own.child(EXTENDS) {
         None => of_preset(presets::find(DEFAULT_PRESET).expect("the default is a preset"))?,
         Some(base) if base.is_none() => Node::empty_table(own.origin.clone()),
         Some(base) => {
             let name: String = own.read(EXTENDS)?;
             let refuse = |cause: String| Error::at_key(&base.origin, EXTENDS, format!("{name}: {cause}"));
-            match find(&name, path.parent().unwrap_or(Path::new(""))).map_err(refuse)? {
-                Source::Preset(preset) => of_preset(preset)?,
-                Source::File(next) if chain.contains(&identity(&next)) => {
-                    return Err(refuse("the files extend each other in a cycle".into()));
-                }
-                Source::File(_) if chain.len() == MAX_CHAIN => {
-                    return Err(refuse(format!("the chain of files is longer than the limit of {MAX_CHAIN}")));
-                }
-                Source::File(next) => of_file(&next, chain)?,
-            }
+            named(&name, folder, chain, &refuse)?
         }
     };
+    if tree.entries().is_empty() && own.child(gpus::GPU).is_some() {
+        // A file that extends nothing is complete, and so is its GPU.
+        gpus::install(&mut tree, Node::empty_table(own.origin.clone()));
+    }
+    gpus::prepare(&mut tree, &mut own, folder, chain)?;
+    chain.pop();
     own.remove(EXTENDS);
     tree.merge(own, "")?;
     Ok(tree)

@@ -6,6 +6,7 @@
 
 mod document;
 mod error;
+mod gpus;
 mod id;
 mod kinds;
 mod layers;

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use ergscope_cpu as cpu;
 use ergscope_engine::{Clock, ConfigError};
+use ergscope_gpu as gpu;
 use ergscope_memory as memory;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -11,7 +12,7 @@ use serde::de::IgnoredAny;
 use crate::document::Node;
 use crate::kinds::{self, ID, KINDS};
 use crate::layers::{self, EXTENDS};
-use crate::{Error, OsConfig, ProcessorId, print};
+use crate::{Error, OsConfig, ProcessorId, gpus, print};
 
 const MAX_CORES: usize = 256;
 
@@ -26,6 +27,8 @@ pub struct Machine {
     pub id: ProcessorId,
     /// Caches, TLBs, the network and main memory.
     pub mem: memory::Config,
+    /// The GPU, if it has one.
+    pub gpu: Option<gpu::Config>,
     /// The operating system.
     pub os: OsConfig,
     pub(crate) kinds: Vec<(String, cpu::Config)>,
@@ -42,14 +45,24 @@ struct Sections {
     #[serde(rename = "cpu")]
     _cpu: IgnoredAny,
     mem: memory::Config,
+    gpu: Option<gpu::Config>,
     os: OsConfig,
 }
 
 impl Machine {
     /// Reads a preset or a file, applies settings of the form `PATH=VALUE`, and checks the result.
     pub fn load(name_or_file: &str, settings: &[String]) -> Result<Machine, Error> {
-        let mut tree = layers::resolve(name_or_file, settings)?;
-        let Sections { name, mem, os, .. } = tree.read_beside("", &[EXTENDS])?;
+        Machine::load_with_gpu(name_or_file, None, settings)
+    }
+
+    /// The same, but first gives the machine the GPU of another preset or file.
+    pub fn load_with_gpu(
+        name_or_file: &str,
+        gpu: Option<&str>,
+        settings: &[String],
+    ) -> Result<Machine, Error> {
+        let mut tree = layers::resolve(name_or_file, gpu, settings)?;
+        let Sections { name, mem, gpu, os, .. } = tree.read_beside("", &[EXTENDS])?;
         let cpu = tree.read_beside("cpu", &[KINDS, ID])?;
         let id = tree.read("cpu.id")?;
         let mut kinds = Vec::new();
@@ -57,7 +70,16 @@ impl Machine {
             let kind = tree.read_beside(&format!("cpu.kinds.{name}"), &[EXTENDS])?;
             kinds.push((name, kind));
         }
-        let mut machine = Machine { name, cpu, id, mem, os, kinds, tree, warnings: Vec::new() };
+        let mut machine = Machine { name, cpu, id, mem, gpu, os, kinds, tree, warnings: Vec::new() };
+        machine.warnings = machine.check().map_err(|error| machine.locate(&error))?;
+        Ok(machine)
+    }
+
+    /// This machine with the GPU of a preset or a file.
+    pub fn with_gpu(&self, name_or_file: &str) -> Result<Machine, Error> {
+        let mut machine = self.clone();
+        gpus::install(&mut machine.tree, gpus::named(name_or_file)?);
+        machine.gpu = machine.tree.read(gpus::GPU)?;
         machine.warnings = machine.check().map_err(|error| machine.locate(&error))?;
         Ok(machine)
     }
@@ -86,7 +108,10 @@ impl Machine {
     /// The cores as the memory system sees them, in order.
     pub fn clients(&self) -> Vec<memory::Client> {
         self.each_core()
-            .map(|(name, kind)| memory::Client { clock: Clock::from_mhz(kind.frequency_mhz), kind: name.into() })
+            .map(|(name, kind)| memory::Client {
+                clock: Clock::from_mhz(kind.frequency_mhz),
+                kind: name.into(),
+            })
             .collect()
     }
 
@@ -129,13 +154,21 @@ impl Machine {
         }
         self.id.validate().map_err(|error| error.within("cpu.id"))?;
         self.os.validate().map_err(|error| error.within("os"))?;
-        self.mem.check(&self.clients()).map_err(|error| error.within("mem"))
+        let mut warnings = self.mem.check(&self.clients()).map_err(|error| error.within("mem"))?;
+        if let Some(gpu) = &self.gpu {
+            let further = gpu.check(&self.mem, &self.clients())?;
+            warnings.retain(|_| !gpu.is_integrated());
+            warnings.extend(further);
+        }
+        Ok(warnings)
     }
 }
 
 impl PartialEq for Machine {
     fn eq(&self, other: &Machine) -> bool {
-        let Machine { name, cpu, id, mem, os, kinds, tree: _, warnings: _ } = self;
-        (name, cpu, id, mem, os, kinds) == (&other.name, &other.cpu, &other.id, &other.mem, &other.os, &other.kinds)
+        let Machine { name, cpu, id, mem, gpu, os, kinds, tree: _, warnings: _ } = self;
+        gpu == &other.gpu
+            && (name, cpu, id, mem, os, kinds)
+                == (&other.name, &other.cpu, &other.id, &other.mem, &other.os, &other.kinds)
     }
 }

@@ -17,6 +17,8 @@ pub struct Preset {
     pub(crate) cpu: &'static str,
     /// The TOML of its `[mem]`.
     pub(crate) mem: &'static str,
+    /// The TOML of its `[gpu]`, if it has one.
+    pub(crate) gpu: &'static str,
 }
 
 macro_rules! preset {
@@ -26,6 +28,16 @@ macro_rules! preset {
             summary: $summary,
             cpu: include_str!(concat!("../presets/", $name, "/cpu.toml")),
             mem: include_str!(concat!("../presets/", $name, "/mem.toml")),
+            gpu: "",
+        }
+    };
+    (gpu $name:literal, $summary:literal) => {
+        Preset {
+            name: $name,
+            summary: $summary,
+            cpu: "",
+            mem: "",
+            gpu: include_str!(concat!("../presets/", $name, "/gpu.toml")),
         }
     };
 }
@@ -37,6 +49,11 @@ pub fn presets() -> &'static [Preset] {
         preset!("skylake", "Intel Skylake: out of order, desktop model"),
         preset!("little", "A small core: two-wide and in order"),
         preset!("big-little", "Cores of zen3 and of little in one machine"),
+        Preset {
+            gpu: include_str!("../presets/apu/gpu.toml"),
+            ..preset!("apu", "Cores of zen3 and a GPU that share the L3 and the DRAM")
+        },
+        preset!(gpu "tahiti", "zen3 with an AMD Radeon HD 7970 (Southern Islands)"),
     ]
 }
 

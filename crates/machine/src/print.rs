@@ -32,6 +32,10 @@ pub(crate) fn machine(machine: &Machine) -> String {
     }
     printer.preambles("mem", |preset| preset.mem);
     printer.section(&["mem"], &machine.mem);
+    if let Some(gpu) = &machine.gpu {
+        printer.preambles("gpu", |preset| preset.gpu);
+        printer.section(&["gpu"], gpu);
+    }
     printer.section(&["os"], &machine.os);
     printer.text
 }
@@ -67,14 +71,18 @@ impl Printer<'_> {
     }
 
     fn section<C: Serialize + JsonSchema>(&mut self, path: &[&str], config: &C) {
-        let generator = SchemaSettings::default().with(|settings| settings.inline_subschemas = true).into_generator();
+        let generator =
+            SchemaSettings::default().with(|settings| settings.inline_subschemas = true).into_generator();
         self.table(path, &table_of(config), generator.into_root_schema_for::<C>().as_value());
     }
 
     fn table(&mut self, path: &[&str], table: &Map<String, Json>, schema: &Json) {
         self.line("");
         self.comment(&meaning(schema));
-        self.sourced(&format!("[{}]", path.iter().map(|key| quoted_key(key)).collect::<Vec<_>>().join(".")), path);
+        self.sourced(
+            &format!("[{}]", path.iter().map(|key| quoted_key(key)).collect::<Vec<_>>().join(".")),
+            path,
+        );
         // Many small tables of one shape read best as rows.
         let row_schema = part(schema, "additionalProperties");
         let as_rows = (row_schema.is_object() || schema.is_null()) && table.values().all(is_row);
@@ -83,7 +91,8 @@ impl Printer<'_> {
                 self.comment(&format!("{key}: {}", meaning(property)));
             }
         }
-        let (lines, tables): (Vec<_>, Vec<_>) = table.iter().partition(|(_, value)| as_rows || !value.is_object());
+        let (lines, tables): (Vec<_>, Vec<_>) =
+            table.iter().partition(|(_, value)| as_rows || !value.is_object());
         for (key, value) in lines {
             if !as_rows {
                 self.comment(&meaning(schema_of(schema, key)));
@@ -153,7 +162,8 @@ fn properties(schema: &Json) -> impl Iterator<Item = (&String, &Json)> {
 }
 
 fn is_row(value: &Json) -> bool {
-    value.as_object().is_some_and(|row| !row.values().any(Json::is_object)) && inline(value).len() < LINE_WIDTH
+    value.as_object().is_some_and(|row| !row.values().any(Json::is_object))
+        && inline(value).len() < LINE_WIDTH
 }
 
 fn schema_of<'a>(table: &'a Json, key: &str) -> &'a Json {
@@ -170,7 +180,11 @@ fn meaning(schema: &Json) -> String {
     }
     let choices: Vec<&str> = choices.iter().filter_map(Json::as_str).collect();
     let description = part(schema, "description").as_str().unwrap_or_default();
-    if choices.iter().all(|choice| description.contains(choice)) { description.into() } else { format!("{description} One of: {}.", choices.join(", ")) }
+    if choices.iter().all(|choice| description.contains(choice)) {
+        description.into()
+    } else {
+        format!("{description} One of: {}.", choices.join(", "))
+    }
 }
 
 /// A value on one line, or a long list with an element to a line.

@@ -11,6 +11,20 @@ pub struct Client {
     pub kind: String,
 }
 
+/// A kind that no core can have.
+const DEVICE: &str = "(device)";
+
+impl Client {
+    /// A client that is no core, such as a GPU's compute unit. It has no TLBs, and translates in no time.
+    pub fn device(clock: Clock) -> Client {
+        Client { clock, kind: DEVICE.into() }
+    }
+
+    pub(crate) fn is_device(&self) -> bool {
+        self.kind == DEVICE
+    }
+}
+
 /// One of a core's two ways into the memory system.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Side {
@@ -62,6 +76,11 @@ pub enum Kind {
     Flush,
     /// Writes data and leaves other copies alone, as a GPU does.
     NonCoherentStore,
+    /// Writes data into the level below the first, which fetches nothing for it. It is always
+    /// [`Response::Pending`], so its client limits how many are in flight.
+    WriteThrough,
+    /// Drops the first level's clean copy, and then reads as `Fetch` does.
+    Refetch,
 }
 
 impl Kind {

@@ -60,7 +60,7 @@ impl Hierarchy {
     }
 
     /// Gives `node` a block that has left `source`. A cache that lacks it, and whose blocks are larger, passes it on.
-    pub(super) fn write_back_into(&mut self, node: NodeId, source: NodeId, block: Span, state: State) {
+    pub(crate) fn write_back_into(&mut self, node: NodeId, source: NodeId, block: Span, state: State) {
         if self.nodes[node].is_memory() {
             return self.audit.copied(source, node, block);
         }

@@ -88,11 +88,11 @@ pub(crate) enum Need {
 impl Need {
     pub(crate) fn of(kind: Kind) -> Need {
         match kind {
-            Kind::Fetch => Need::Fetch,
+            Kind::Fetch | Kind::Refetch => Need::Fetch,
             Kind::Load | Kind::Prefetch => Need::Read,
             Kind::Store | Kind::Atomic => Need::Write,
             Kind::PrefetchWrite => Need::Own,
-            Kind::NonCoherentStore => Need::WriteNonCoherent,
+            Kind::NonCoherentStore | Kind::WriteThrough => Need::WriteNonCoherent,
             Kind::Flush => Need::Flush,
         }
     }

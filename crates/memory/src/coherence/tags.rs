@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use std::ops::RangeBounds;
+
 use super::state::{DIRTY, SOLE, STATE_BITS, State, VALID};
 use crate::config::CacheConfig;
 use crate::graph::{Selector, modulo};
@@ -165,6 +167,12 @@ impl Tags {
             self.shortcuts = vec![NO_LINE; SHORTCUTS];
         }
         self.words[set].iter().position(|&word| word == 0)
+    }
+
+    /// Empties those of `lines` that are clean. Nobody needs to be told: directories read the tags.
+    pub(crate) fn discard(&mut self, lines: impl RangeBounds<Line>) {
+        let words = &mut self.words[(lines.start_bound().cloned(), lines.end_bound().cloned())];
+        words.iter_mut().for_each(|word| *word = if *word & u64::from(DIRTY) == 0 { 0 } else { *word });
     }
 
     #[inline(always)]

@@ -17,7 +17,7 @@ use crate::{Client, Port, Side};
 /// A core's `itlb`, `dtlb`, `l2tlb` and `l2itlb` settings.
 pub(crate) fn tlb_configs<'a>(config: &'a Config, client: &Client) -> [Option<&'a TlbConfig>; 4] {
     let own = config.kinds.get(&client.kind).map(|kind| kind.tlbs()).unwrap_or_default();
-    std::array::from_fn(|which| own[which].or(config.tlbs()[which]))
+    std::array::from_fn(|which| own[which].or(config.tlbs()[which]).filter(|_| !client.is_device()))
 }
 
 #[derive(Debug)]

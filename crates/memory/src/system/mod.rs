@@ -14,6 +14,8 @@ use crate::{Client, Config, Kind, Level, LoggedMiss, PageTable, Port, Reply, Req
 const FREE_TLB: (u32, u32) = (256, 4);
 const MAX_WAITING_LINES: usize = 24;
 
+pub(crate) type Rename<'a> = &'a dyn Fn(String, String) -> (String, String);
+
 #[derive(Debug)]
 struct Entrance {
     tlb: Tlb,
@@ -32,6 +34,8 @@ struct Entrance {
 pub struct MemorySystem {
     /// By port.
     entrances: Vec<Entrance>,
+    /// The clients that come before any device.
+    cores: usize,
     paging: Paging,
     pub(crate) timing: Timing,
     /// The accesses of a finished walk; kept for its storage.
@@ -54,6 +58,7 @@ impl MemorySystem {
         };
         Ok(MemorySystem {
             entrances: graph.first_levels.iter().enumerate().map(entrance).collect(),
+            cores: cores.iter().take_while(|client| !client.is_device()).count(),
             paging: Paging::new(config, cores),
             warnings: std::mem::take(&mut graph.warnings),
             timing: Timing::new(graph, config.paging.page_size.0),
@@ -183,6 +188,12 @@ impl MemorySystem {
         }
     }
 
+    /// Drops the clean blocks of a port's first-level cache, in no time.
+    pub fn discard(&mut self, port: Port) {
+        let cache = self.first_level(port);
+        self.timing.hierarchy.caches[cache].tags.discard(..);
+    }
+
     /// Makes a core forget the translations of an address space.
     pub fn flush_tlbs(&mut self, core: usize, space: u32) {
         for side in [Side::Instruction, Side::Data] {
@@ -220,8 +231,13 @@ impl MemorySystem {
 
     /// Records the `mem`, `noc` and `dram` counters.
     pub fn record(&self, recorder: &mut Recorder, now: Time) {
-        self.timing.record(recorder, now);
-        for (core, entrances) in self.entrances.chunks(2).enumerate() {
+        self.record_as(recorder, now, &|component, unit| (component, unit));
+    }
+
+    /// Records them with the component and the unit of each cache, memory and network changed by `rename`.
+    pub fn record_as(&self, recorder: &mut Recorder, now: Time, rename: Rename) {
+        self.timing.record(recorder, now, rename);
+        for (core, entrances) in self.entrances.chunks(2).take(self.cores).enumerate() {
             let unit = format!("core{core}");
             for (component, entrance) in ["mem.itlb", "mem.dtlb"].into_iter().zip(entrances) {
                 if entrance.has_tlb {

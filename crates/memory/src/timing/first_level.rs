@@ -68,7 +68,17 @@ impl Timing {
             self.prefetch(cache, address, need, access.cause, at);
             return Response::Hit(at);
         }
-        let line = self.hierarchy.caches[cache].tags.find(address);
+        if access.kind == Kind::WriteThrough {
+            self.write_through(cache, access, at);
+            return Response::Pending;
+        }
+        let tags = &mut self.hierarchy.caches[cache].tags;
+        if access.kind == Kind::Refetch
+            && let Some(line) = tags.find(address)
+        {
+            tags.discard(line..=line);
+        }
+        let line = tags.find(address);
         let fetching = self.controllers[cache].fetching(self.hierarchy.block(cache, address).start);
         // A block that waits only for the right to be written can be read meanwhile.
         let landed = fetching.is_none_or(|id| self.transactions[id].upgrade && need.only_reads());

@@ -38,6 +38,8 @@ pub(super) struct Memory {
     device: Device,
     /// Requests that wait, in order, for room in their channel's queue.
     backlog: VecDeque<Request>,
+    /// Written-through blocks whose acknowledgements wait until that backlog has gone.
+    held_writes: Vec<u32>,
     alarm: Alarm,
     counters: MemoryCounters,
 }
@@ -52,15 +54,22 @@ impl Memory {
         Some(Memory {
             device,
             backlog: VecDeque::new(),
+            held_writes: Vec::new(),
             alarm: Alarm::UNSET,
             counters: MemoryCounters::default(),
         })
     }
 
-    pub(super) fn record(&self, recorder: &mut Recorder, group: Group, dram_prefix: &str, now: Time) {
+    pub(super) fn record(
+        &self,
+        recorder: &mut Recorder,
+        group: Group,
+        dram_names: &(String, String),
+        now: Time,
+    ) {
         recorder.record(group, &self.counters);
         if let Device::Dram(dram) = &self.device {
-            dram.record(recorder, "dram", dram_prefix, now);
+            dram.record(recorder, &dram_names.0, &dram_names.1, now);
         }
     }
 }
@@ -138,7 +147,19 @@ impl Timing {
                 self.receive_burst(done.token as TransactionId, done.at.max(now));
             }
         }
+        while self.memory(node).backlog.is_empty()
+            && let Some(write) = self.memory(node).held_writes.pop()
+        {
+            self.acknowledge_write(write);
+        }
         self.set_memory_alarm(node);
+    }
+
+    /// Keeps a write's acknowledgement back, if requests are waiting for this memory.
+    pub(super) fn hold_for_backlog(&mut self, node: NodeId, write: u32) -> bool {
+        let memory = self.memory(node);
+        memory.held_writes.extend((!memory.backlog.is_empty()).then_some(write));
+        !memory.backlog.is_empty()
     }
 
     fn receive_burst(&mut self, id: TransactionId, at: Time) {

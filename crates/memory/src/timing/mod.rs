@@ -11,6 +11,7 @@ mod memory;
 mod prefetching;
 mod probes;
 mod transaction;
+mod write_through;
 
 use std::collections::VecDeque;
 
@@ -26,6 +27,7 @@ use crate::coherence::Hierarchy;
 use crate::graph::{Graph, NamedNetwork, Node};
 use crate::miss_log::MissLog;
 use crate::slab::Slab;
+use crate::system::Rename;
 
 #[derive(Clone, Copy, Debug)]
 enum Event {
@@ -48,6 +50,8 @@ enum Event {
         size: u16,
         address: u64,
     },
+    /// A write that has passed through a first level reaches the level below.
+    Write(u32),
     /// A parcel is due to enter its network.
     Send(u32),
     WakeNetwork(u32),
@@ -67,6 +71,7 @@ pub(crate) struct Timing {
     networks: Vec<Attached>,
     transactions: Slab<Transaction>,
     parcels: Slab<Parcel>,
+    writes: Slab<write_through::Write>,
     events: EventQueue<Event>,
     /// The time of the event or access in hand. Work on it may be stamped with later times.
     now: Time,
@@ -89,6 +94,7 @@ impl Timing {
             hierarchy: Hierarchy::new(graph.nodes, &graph.specs),
             transactions: Slab::default(),
             parcels: Slab::default(),
+            writes: Slab::default(),
             events: EventQueue::default(),
             now: Time::ZERO,
             served: 0,
@@ -126,6 +132,7 @@ impl Timing {
             Event::WriteMemory { memory, size, address } => {
                 self.write_memory(memory as usize, address, size.into())
             }
+            Event::Write(id) => self.receive_write(id),
             Event::Send(parcel) => self.inject(parcel),
             Event::WakeNetwork(network) => self.wake_network(network),
             Event::WakeMemory(memory) => self.wake_memory(memory as usize),
@@ -137,26 +144,24 @@ impl Timing {
         self.networks.iter().map(|attached| &attached.named).collect()
     }
 
-    pub(crate) fn record(&self, recorder: &mut Recorder, now: Time) {
-        recorder.record(Group::new("mem"), &self.hierarchy.counters);
+    pub(crate) fn record(&self, recorder: &mut Recorder, now: Time, rename: Rename) {
+        recorder.record(Group::new(&rename("mem".into(), String::new()).0), &self.hierarchy.counters);
         let only_memory = self.memories.iter().flatten().count() == 1;
         for (id, node) in self.hierarchy.nodes.iter().enumerate() {
-            let component = format!("mem.{}", node.name);
-            let group = Group::new(&component).unit(&node.unit);
+            let (component, unit) = rename(format!("mem.{}", node.name), node.unit.clone());
+            let group = Group::new(&component).unit(&unit);
             if let Some(memory) = &self.memories[id] {
-                memory.record(
-                    recorder,
-                    group,
-                    &if only_memory { String::new() } else { node.label() + "." },
-                    now,
-                );
+                let dram =
+                    rename("dram".into(), if only_memory { String::new() } else { node.label() + "." });
+                memory.record(recorder, group, &dram, now);
             } else {
                 self.controllers[id].record(recorder, group, node.clock.cycle_at(now));
                 recorder.record(group, &self.hierarchy.caches[id].counters);
             }
         }
         for named in self.networks() {
-            named.network.record(recorder, "noc", &format!("{}.", named.name), now);
+            let (component, prefix) = rename("noc".into(), format!("{}.", named.name));
+            named.network.record(recorder, &component, &prefix, now);
         }
     }
 

@@ -1,0 +1,163 @@
+//! The compute units, and the dispatcher that deals a kernel's work-groups to them.
+
+use ergscope_engine::{Clock, Group, Recorder, Time};
+use ergscope_gpu_isa::{DeviceMemory, Fault};
+use ergscope_memory::{MemorySystem, Reply};
+
+use crate::Config;
+use crate::agenda::{Agenda, NEVER};
+use crate::counters::{self, Cycles};
+use crate::families::Family;
+use crate::hierarchy::Clients;
+use crate::job::Accepted;
+use crate::unit::{ComputeUnit, Outside};
+
+/// A chip of any family. It is called once a cycle, so that nothing is dispatched dynamically for an instruction.
+pub(crate) trait AnyChip {
+    /// Takes a kernel, whose launch begins in `cycle`. There must be no other.
+    fn start(&mut self, kernel: Accepted, cycle: u64, memory: &mut MemorySystem);
+
+    /// The next cycle in which it has something to do.
+    fn next_cycle(&self) -> u64;
+
+    /// Runs that cycle, and hands the kernel back if it has ended.
+    fn run_cycle(
+        &mut self,
+        memory: &mut MemorySystem,
+        data: &mut DeviceMemory,
+    ) -> Result<Option<Accepted>, Fault>;
+
+    fn deliver(&mut self, reply: Reply, now: Time, memory: &mut MemorySystem);
+
+    fn record(&self, recorder: &mut Recorder, cycle: u64);
+}
+
+/// The kernel in flight.
+struct Dispatch {
+    kernel: Accepted,
+    started: u64,
+    mapped: u64,
+    resident: u64,
+    /// The unit to try first, and the first cycle in which a group may go.
+    unit: usize,
+    cycle: u64,
+}
+
+pub(crate) struct Chip<F: Family> {
+    clock: Clock,
+    clients: Clients,
+    launch_cycles: u64,
+    dispatch_cycles: u64,
+    /// Of each unit.
+    schedulers: usize,
+    places: u64,
+    units: Vec<ComputeUnit<F>>,
+    agenda: Agenda,
+    /// The schedulers of the cycle in hand; kept for its storage.
+    due: Vec<u32>,
+    dispatch: Option<Dispatch>,
+    /// The cycles of the kernels that have ended.
+    cycles: u64,
+}
+
+impl Dispatch {
+    /// When the next work-group goes to one of so many units.
+    #[inline]
+    fn next_cycle(&self, units: usize) -> u64 {
+        let has_room = self.resident < u64::from(self.kernel.occupancy.groups) * units as u64;
+        if has_room && self.mapped < self.kernel.launch.groups() { self.cycle } else { NEVER }
+    }
+}
+
+impl<F: Family> Chip<F> {
+    pub(crate) fn new(config: &Config, family: F, clients: Clients, memory: &MemorySystem) -> Self {
+        let (units, schedulers) = (config.units as usize, config.unit.schedulers as usize);
+        Chip {
+            clock: config.clock(),
+            clients,
+            launch_cycles: config.launch_cycles.into(),
+            dispatch_cycles: config.dispatch_cycles.into(),
+            schedulers,
+            places: config.unit.wavefronts.into(),
+            units: (0..units)
+                .map(|unit| ComputeUnit::new(config, family.clone(), unit, clients, memory))
+                .collect(),
+            agenda: Agenda::new(units * schedulers, family.period()),
+            due: Vec::new(),
+            dispatch: None,
+            cycles: 0,
+        }
+    }
+}
+
+impl<F: Family> AnyChip for Chip<F> {
+    fn start(&mut self, kernel: Accepted, cycle: u64, memory: &mut MemorySystem) {
+        self.units.iter_mut().for_each(|unit| unit.clear(memory));
+        let first = cycle + self.launch_cycles;
+        self.dispatch =
+            Some(Dispatch { kernel, started: cycle, mapped: 0, resident: 0, unit: 0, cycle: first });
+    }
+
+    fn next_cycle(&self) -> u64 {
+        let dispatch = self.dispatch.as_ref().map_or(NEVER, |dispatch| dispatch.next_cycle(self.units.len()));
+        dispatch.min(self.agenda.next_cycle())
+    }
+
+    fn run_cycle(
+        &mut self,
+        memory: &mut MemorySystem,
+        data: &mut DeviceMemory,
+    ) -> Result<Option<Accepted>, Fault> {
+        let cycle = self.next_cycle();
+        self.agenda.take(cycle, &mut self.due);
+        let Some(dispatch) = &mut self.dispatch else { return Ok(None) };
+        let (outside, units) = (&mut Outside { cycle, memory, agenda: &mut self.agenda }, self.units.len());
+        if dispatch.next_cycle(units) == cycle {
+            let capacity = dispatch.kernel.occupancy.groups;
+            let mut in_turn = (dispatch.unit..units).chain(0..dispatch.unit);
+            let unit = in_turn.find(|&unit| self.units[unit].resident_groups() < capacity.into());
+            let unit = unit.expect("a unit has room");
+            self.units[unit].map(&dispatch.kernel.launch, dispatch.mapped, capacity as usize, outside);
+            (dispatch.mapped, dispatch.resident) = (dispatch.mapped + 1, dispatch.resident + 1);
+            (dispatch.unit, dispatch.cycle) = ((unit + 1) % units, cycle + self.dispatch_cycles);
+        }
+        for &scheduler in &self.due {
+            let (unit, pool) = (scheduler / self.schedulers as u32, scheduler % self.schedulers as u32);
+            if self.units[unit as usize].turn(pool as usize, data, outside)? {
+                dispatch.resident -= 1;
+                dispatch.cycle = dispatch.cycle.max(cycle + 1);
+            }
+        }
+        if dispatch.resident > 0 || dispatch.mapped < dispatch.kernel.launch.groups() {
+            return Ok(None);
+        }
+        self.cycles += cycle - dispatch.started;
+        Ok(self.dispatch.take().map(|dispatch| dispatch.kernel))
+    }
+
+    fn deliver(&mut self, reply: Reply, now: Time, memory: &mut MemorySystem) {
+        let ((unit, way), cycle) = (self.clients.unit(reply.core, reply.side), self.clock.next_cycle(now));
+        self.agenda.skip_to(cycle);
+        self.units[unit].deliver(
+            way,
+            reply.token,
+            now,
+            &mut Outside { cycle, memory, agenda: &mut self.agenda },
+        );
+    }
+
+    fn record(&self, recorder: &mut Recorder, cycle: u64) {
+        let cycles = self.cycles + self.dispatch.as_ref().map_or(0, |dispatch| cycle - dispatch.started);
+        let unit_cycles = cycles * self.units.len() as u64;
+        let active: u64 = self.units.iter().map(|unit| unit.cycles_at(cycle).active_cycles).sum();
+        let totals = Cycles {
+            cycles,
+            idle_unit_cycles: unit_cycles - active,
+            scheduler_cycles: unit_cycles * self.schedulers as u64,
+            place_cycles: unit_cycles * self.places,
+        };
+        recorder.record(Group::new("gpu"), &totals);
+        counters::record_operations(recorder, self.units.iter().map(|unit| &unit.counts));
+        self.units.iter().for_each(|unit| unit.record(recorder, cycle));
+    }
+}

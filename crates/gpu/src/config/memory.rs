@@ -1,0 +1,76 @@
+//! The settings of a GPU's way to memory.
+
+use std::collections::BTreeMap;
+
+use ergscope_engine::{Bytes, ConfigError};
+use ergscope_memory::{self as memory, CacheConfig};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// How the first-level caches take writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stores {
+    /// Stores and atomics go to `l2`, and leave other units' copies alone. Each kernel starts with empty first levels.
+    WriteThrough,
+    /// As a CPU's do: they take the block from every other cache, and keep it.
+    Coherent,
+}
+
+/// A GPU's caches, networks and memory. `shared_by` counts compute units.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct MemoryConfig {
+    /// The memory that programs may allocate.
+    pub size: Bytes,
+    /// How the first level takes writes: write-through or coherent.
+    pub stores: Stores,
+    /// Neighbouring lanes whose addresses a unit merges into blocks, in one cycle.
+    pub coalesce_lanes: u32,
+    /// Blocks that a unit can have on their way through to `l2`.
+    pub write_buffer: u32,
+    /// The instruction cache.
+    pub l1i: CacheConfig,
+    /// The cache of scalar loads: arguments and constants.
+    pub constant: CacheConfig,
+    /// The first-level cache of vector accesses.
+    pub l1d: CacheConfig,
+    /// The second-level cache. Without `main`, its `below` names a cache or memory of the CPU.
+    pub l2: CacheConfig,
+    /// The GPU's own memory. Without it, the GPU shares the CPU's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub main: Option<memory::MemoryConfig>,
+    /// Networks, by the names that `network` settings use.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub networks: BTreeMap<String, ergscope_noc::Config>,
+}
+
+impl MemoryConfig {
+    /// The caches' own settings are checked with the whole hierarchy.
+    pub(super) fn validate(&self) -> Result<(), ConfigError> {
+        ConfigError::check_range("size", self.size, Bytes(16 << 20)..=Bytes(1 << 40))?;
+        ConfigError::check_power_of_two("coalesce_lanes", self.coalesce_lanes.into(), 1..=64)?;
+        ConfigError::check_range("write_buffer", self.write_buffer, 1..=4096)?;
+        let first_levels = [("l1i", &self.l1i), ("constant", &self.constant), ("l1d", &self.l1d)];
+        for (name, cache) in first_levels.into_iter().chain([("l2", &self.l2)]) {
+            let may_have_below = name == "l2" && self.main.is_none();
+            let wiring = [
+                ("serves", cache.serves.is_some()),
+                ("cores", !cache.cores.is_empty()),
+                ("below", !cache.below.is_empty() && !may_have_below),
+            ];
+            if let Some((key, _)) = wiring.into_iter().find(|&(_, given)| given) {
+                return Err(ConfigError::new(key, "this cache's place in a GPU is fixed").within(name));
+            }
+        }
+        let networks =
+            [("l2", &self.l2.network)].into_iter().chain(self.main.iter().map(|m| ("main", &m.network)));
+        for (name, network) in networks {
+            if let Some(network) = network.as_ref().filter(|&network| !self.networks.contains_key(network)) {
+                let cause = format!("there is no table gpu.mem.networks.{network}");
+                return Err(ConfigError::new("network", cause).within(name));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,161 @@
+//! A whole GPU in time: its queue of kernels, its chip and its copy engines.
+
+use std::collections::VecDeque;
+
+use ergscope_engine::{Clock, Definition, Group, Recorder, Snapshot, Time};
+use ergscope_gpu_isa::{DeviceMemory, Fault};
+use ergscope_memory::{MemorySystem, Reply};
+
+use crate::agenda::NEVER;
+use crate::chip::AnyChip;
+use crate::copies::CopyEngines;
+use crate::counters::{Copies, Launches};
+use crate::hierarchy::Clients;
+use crate::job::{Accepted, LaunchMeter};
+use crate::{Config, Done, Job, TooLarge, families};
+
+/// A timed GPU. It is a client of the memory system that [`Config::memory_system`] builds, whose owner keeps
+/// the two in one order of time: it [delivers](Gpu::deliver) the replies of a moment before it
+/// [advances](Gpu::advance) the GPU to that moment.
+pub struct Gpu {
+    config: Config,
+    clock: Clock,
+    clients: Clients,
+    chip: Box<dyn AnyChip>,
+    /// The chip's next cycle, as a time.
+    wake: Time,
+    waiting: VecDeque<Accepted>,
+    /// When the kernel in flight began.
+    started: Option<Time>,
+    engines: CopyEngines,
+    done: VecDeque<Done>,
+    meter: LaunchMeter,
+    launches: Launches,
+    copies: Copies,
+}
+
+impl Gpu {
+    /// An idle GPU beside a CPU of so many `cores`. The configuration must have passed [`Config::check`].
+    pub fn new(config: &Config, cores: usize, memory: &MemorySystem) -> Gpu {
+        let clients = Clients::new(config, cores);
+        let mut gpu = Gpu {
+            config: config.clone(),
+            clock: config.clock(),
+            clients,
+            chip: families::chip(config, clients, memory),
+            wake: Time::NEVER,
+            waiting: VecDeque::new(),
+            started: None,
+            engines: CopyEngines::default(),
+            done: VecDeque::new(),
+            meter: LaunchMeter::default(),
+            launches: Launches::default(),
+            copies: Copies::default(),
+        };
+        gpu.meter = LaunchMeter::new(|recorder| gpu.record(recorder, memory, Time::ZERO));
+        gpu
+    }
+
+    /// Takes a job, which will come back from [`Gpu::pop_done`] with its token.
+    pub fn submit(
+        &mut self,
+        token: u64,
+        job: Job,
+        now: Time,
+        memory: &mut MemorySystem,
+    ) -> Result<(), TooLarge> {
+        match job {
+            Job::Kernel(launch) => {
+                self.waiting.push_back(Accepted::new(&self.config, token, launch)?);
+                self.start_next(now, memory);
+            }
+            Job::Copy { bytes, direction } => {
+                self.copies.add(bytes, direction);
+                self.engines.push(&self.config.copies, token, bytes, direction, now);
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether any job has yet to end.
+    #[inline]
+    pub fn is_busy(&self) -> bool {
+        self.started.is_some() || self.engines.next_event() != Time::NEVER
+    }
+
+    /// When to call [`Gpu::advance`] next.
+    #[inline]
+    pub fn next_event(&self) -> Time {
+        self.wake.min(self.engines.next_event())
+    }
+
+    /// Does what is due at `now`, which is no later than [`Gpu::next_event`]. After a fault it cannot go on.
+    pub fn advance(
+        &mut self,
+        now: Time,
+        memory: &mut MemorySystem,
+        data: &mut DeviceMemory,
+    ) -> Result<(), Fault> {
+        while let Some(copy) = self.engines.pop_done(now) {
+            self.done.push_back(copy);
+        }
+        if self.wake <= now {
+            if let Some(kernel) = self.chip.run_cycle(memory, data)? {
+                let started = self.started.take().expect("a kernel was in flight");
+                let statistics = self.meter.statistics(&self.snapshot(memory, now));
+                self.done.push_back(kernel.done(started, now, statistics));
+                self.start_next(now, memory);
+            }
+            self.note_wake();
+        }
+        Ok(())
+    }
+
+    /// Takes a reply for one of its compute units.
+    pub fn deliver(&mut self, reply: Reply, now: Time, memory: &mut MemorySystem) {
+        self.chip.deliver(reply, now, memory);
+        self.note_wake();
+    }
+
+    /// The next job that has ended.
+    #[inline]
+    pub fn pop_done(&mut self) -> Option<Done> {
+        self.done.pop_front()
+    }
+
+    /// The statistics of each launch.
+    pub fn launch_definitions(&self) -> Vec<Definition> {
+        self.meter.definitions()
+    }
+
+    /// Records its counters and those of the whole memory system, the CPU's part included if it is integrated.
+    pub fn record(&self, recorder: &mut Recorder, memory: &MemorySystem, now: Time) {
+        recorder.record(Group::new("gpu"), &self.launches);
+        recorder.record(Group::new("gpu").part("copies"), &self.copies);
+        self.chip.record(recorder, self.clock.next_cycle(now));
+        self.clients.record(memory, recorder, now);
+    }
+
+    fn start_next(&mut self, now: Time, memory: &mut MemorySystem) {
+        if self.started.is_none()
+            && let Some(kernel) = self.waiting.pop_front()
+        {
+            self.meter.start = self.snapshot(memory, now);
+            self.launches.launches += 1;
+            self.started = Some(now);
+            self.chip.start(kernel, self.clock.next_cycle(now), memory);
+            self.note_wake();
+        }
+    }
+
+    fn snapshot(&self, memory: &MemorySystem, now: Time) -> Snapshot {
+        Snapshot::take(|recorder| self.record(recorder, memory, now))
+    }
+
+    fn note_wake(&mut self) {
+        self.wake = match self.chip.next_cycle() {
+            NEVER => Time::NEVER,
+            cycle => self.clock.time(cycle),
+        };
+    }
+}

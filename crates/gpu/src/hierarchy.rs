@@ -1,0 +1,171 @@
+//! Puts a GPU's caches into a memory system: one of its own, or the CPU's.
+//!
+//! Each compute unit is two of that system's clients: one for its fetches and vector accesses, and one for its
+//! scalar loads. The GPU's tables get a prefix there, which errors and statistics turn back into `gpu.mem`.
+
+use ergscope_engine::{Bytes, ConfigError, Recorder, Time};
+use ergscope_memory::{self as memory, CacheConfig, Client, MemorySystem, Serves, Side};
+
+use crate::Config;
+
+const PREFIX: &str = "gpu-";
+/// A driver maps a discrete GPU's memory in large pieces.
+const PAGE: Bytes = Bytes(2 << 20);
+
+/// One of a compute unit's three ways into the memory system.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Way {
+    Fetch,
+    Vector,
+    Scalar,
+}
+
+/// Where a GPU's units stand among a memory system's clients.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Clients {
+    first: usize,
+    units: usize,
+    integrated: bool,
+}
+
+impl Clients {
+    /// `cores` is how many the CPU has.
+    pub(crate) fn new(config: &Config, cores: usize) -> Clients {
+        let integrated = config.is_integrated();
+        Clients { first: if integrated { cores } else { 0 }, units: config.units as usize, integrated }
+    }
+
+    pub(crate) fn client(self, unit: usize, way: Way) -> (usize, Side) {
+        match way {
+            Way::Fetch => (self.first + unit, Side::Instruction),
+            Way::Vector => (self.first + unit, Side::Data),
+            Way::Scalar => (self.first + self.units + unit, Side::Data),
+        }
+    }
+
+    pub(crate) fn unit(self, client: usize, side: Side) -> (usize, Way) {
+        match (client - self.first, side) {
+            (unit, Side::Instruction) => (unit, Way::Fetch),
+            (unit, _) if unit < self.units => (unit, Way::Vector),
+            (later, _) => (later - self.units, Way::Scalar),
+        }
+    }
+
+    /// Records a memory system, with the GPU's part of it under `gpu.mem`, `gpu.noc` and `gpu.dram`.
+    pub(crate) fn record(self, memory: &MemorySystem, recorder: &mut Recorder, now: Time) {
+        let rename = |component: String, unit: String| {
+            if self.integrated && !component.contains(PREFIX) && !unit.starts_with(PREFIX) {
+                return (component, unit);
+            }
+            let (first, rest) = unit.split_at(unit.find('.').unwrap_or(unit.len()));
+            let unit = match first.strip_prefix("core").and_then(|number| number.parse().ok()) {
+                Some(client) => format!("unit{}{rest}", self.unit(client, Side::Data).0),
+                None => unit.replace(PREFIX, ""),
+            };
+            (format!("gpu.{}", component.replace(PREFIX, "")), unit)
+        };
+        memory.record_as(recorder, now, &rename);
+    }
+}
+
+impl Config {
+    /// Refuses a GPU that cannot be built beside these cores, or returns the warnings of its memory system.
+    /// Keys are full paths in the machine file.
+    pub fn check(&self, host: &memory::Config, cores: &[Client]) -> Result<Vec<String>, ConfigError> {
+        self.validate().map_err(|error| error.within("gpu"))?;
+        let (config, clients) = self.hierarchy(host, cores)?;
+        let warnings = config.check(&clients).map_err(|error| self.blame(error))?;
+        Ok(warnings.iter().map(|warning| self.as_written(warning)).collect())
+    }
+
+    /// The memory system that the GPU uses. If it [is integrated](Config::is_integrated), `cores` are its first
+    /// clients.
+    pub fn memory_system(
+        &self,
+        host: &memory::Config,
+        cores: &[Client],
+    ) -> Result<MemorySystem, ConfigError> {
+        let (config, clients) = self.hierarchy(host, cores)?;
+        MemorySystem::new(&config, &clients).map_err(|error| self.blame(error))
+    }
+
+    fn hierarchy(
+        &self,
+        host: &memory::Config,
+        cores: &[Client],
+    ) -> Result<(memory::Config, Vec<Client>), ConfigError> {
+        let (mut config, mut clients) = match &self.mem.main {
+            Some(main) => (self.own_memory(main), Vec::new()),
+            None => (leave_room(host, cores.len())?, cores.to_vec()),
+        };
+        let (first, units, mem) = (clients.len() as u32, self.units, &self.mem);
+        clients.extend(vec![Client::device(self.clock()); 2 * units as usize]);
+        for (name, cache, serves, first) in [
+            ("l1i", &mem.l1i, Serves::Instructions, first),
+            ("l1d", &mem.l1d, Serves::Data, first),
+            ("constant", &mem.constant, Serves::Both, first + units),
+        ] {
+            let (serves, cores) = (Some(serves), (first..first + units).collect());
+            let cache = CacheConfig { serves, cores, below: vec![prefixed("l2")], ..cache.clone() };
+            config.caches.insert(prefixed(name), cache);
+        }
+        let mut l2 = CacheConfig { network: mem.l2.network.as_deref().map(prefixed), ..mem.l2.clone() };
+        if l2.shared_by.is_some_and(|units| units != 0) {
+            return Err(ConfigError::new("gpu.mem.l2.shared_by", "all compute units share this cache"));
+        }
+        if l2.below.is_empty() {
+            l2.below.push("main".into());
+        }
+        config.caches.insert(prefixed("l2"), l2);
+        config.networks.extend(mem.networks.iter().map(|(name, network)| (prefixed(name), network.clone())));
+        Ok((config, clients))
+    }
+
+    fn own_memory(&self, main: &memory::MemoryConfig) -> memory::Config {
+        memory::Config {
+            main: Some(memory::MemoryConfig {
+                network: main.network.as_deref().map(prefixed),
+                ..main.clone()
+            }),
+            paging: memory::PagingConfig {
+                page_size: PAGE,
+                physical_memory: self.mem.size,
+                ..Default::default()
+            },
+            ..memory::Config::default()
+        }
+    }
+
+    fn blame(&self, error: ConfigError) -> ConfigError {
+        ConfigError::new(self.as_written(&format!("mem.{}", error.key)), error.cause.replace(PREFIX, ""))
+    }
+
+    /// Text that starts with a key of the memory system, as the machine file spells it.
+    fn as_written(&self, text: &str) -> String {
+        let key = text.split(':').next().unwrap_or_default();
+        if self.is_integrated() && !key.contains(PREFIX) {
+            return text.into();
+        }
+        format!("gpu.{}", text.replace("mem.caches.", "mem.").replace(PREFIX, ""))
+    }
+}
+
+fn prefixed(name: &str) -> String {
+    format!("{PREFIX}{name}")
+}
+
+/// The CPU's settings, such that further clients can join without using its first levels.
+fn leave_room(host: &memory::Config, cores: usize) -> Result<memory::Config, ConfigError> {
+    let mut names = host.caches.keys().chain(host.memories.keys()).chain(host.networks.keys());
+    if let Some(name) = names.find(|name| name.contains(PREFIX)) {
+        return Err(ConfigError::new(
+            "mem",
+            format!("{name}: names with {PREFIX} are kept for the GPU's tables"),
+        ));
+    }
+    let mut config = host.clone();
+    for cache in config.caches.values_mut().filter(|cache| cache.serves.is_some() && cache.cores.is_empty()) {
+        cache.cores = (0..cores as u32).collect();
+    }
+    Ok(config)
+}
