@@ -147,6 +147,7 @@ impl MemoryPort {
                 space: SPACE,
                 pc,
                 account: ACCOUNT,
+                origin: 0,
                 token,
             }));
         }
