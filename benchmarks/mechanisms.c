@@ -36,6 +36,8 @@ static _Alignas(4096) char data[1 << 22];
     X(forward_update, TIMES(10, "add dword ptr [rdi + 8], 1"))                                             \
     X(forward_indexed, TIMES(10, "mov [rdi + 8 * rcx], rax; mov rax, [rdi + 8 * rcx]; add rax, rbx"))      \
     X(forward_aliased, "mov rsi, rdi; add rsi, 8\n" TIMES(10, "mov [rdi + 8], rax; mov rax, [rsi]; add rax, rbx")) \
+    X(forward_8_back, TIMES(8, "imul rax, rax") "mov [rdi], rax\n" TIMES(7, "mov [rdi + 8], rbx") "mov rax, [rdi]") \
+    X(forward_21_back, TIMES(8, "imul rax, rax") "mov [rdi], rax\n" TIMES(20, "mov [rdi + 8], rbx") "mov rax, [rdi]") \
     X(forward_byte, TIMES(10, "mov [rdi], al; movzx eax, byte ptr [rdi]; add eax, ebx"))                   \
     X(forward_vector, TIMES(10, "vmovups [rdi], ymm0; vmovups ymm0, [rdi]"))                               \
     X(forward_partial, TIMES(10, "mov [rdi], eax; mov rax, [rdi]"))                                        \
@@ -48,6 +50,8 @@ static _Alignas(4096) char data[1 << 22];
     X(taken_jumps_far, TIMES(9, "jmp 1f; .balign 64; 1:"))                                                 \
     X(untaken_branches, TIMES(20, "test r15, r15; jz 1f; 1:"))                                             \
     X(calls, "jmp 2f; .balign 32; 1: ret; .balign 32; 2:" TIMES(10, "call 1b; .nops 11"))                  \
+    X(indirect_jumps, "mov ecx, 8; lea rax, [rip + 3f]; lea rbx, [rip + 4f]; 1: xchg rax, rbx; jmp rax\n" \
+      ".skip 29; 3: dec ecx; jnz 1b; jmp 5f; .skip 70; 4: dec ecx; jnz 1b; 5:")                            \
     X(coin_toss, COIN "js 1f; inc rax; 1:")                                                                \
     X(nops, TIMES(59, "nop"))                                                                              \
     X(carry_chain, TIMES(10, "adc rax, rbx; adc rcx, rbx"))                                                \

@@ -4,9 +4,9 @@ use ergscope_engine::{Clock, Group, Recorder, Time};
 use ergscope_memory::{MemorySystem, Reply, Side};
 use ergscope_x86::uop::Class;
 
-use crate::backend::{Capacity, Resources, Structure};
+use crate::backend::{Capacity, CycleSums, Resources, Structure};
 use crate::config::StagePolicy;
-use crate::counters::{CoreCounters, SLOTS, Slot, StructureCounters};
+use crate::counters::{CoreCounters, SLOTS, Slot, StructureCounters, UnitCounters};
 use crate::pace::Pace;
 use crate::smt::{self, Arbiter, FetchArbiter};
 use crate::thread::{Cycle, Shared, Thread, Waiter};
@@ -72,7 +72,7 @@ struct Usage {
     counted_until: u64,
     capacity: Capacity,
     counters: CoreCounters,
-    full_cycles: [u64; 8],
+    full_cycles: CycleSums,
 }
 
 impl Core {
@@ -98,7 +98,7 @@ impl Core {
                 counted_until: 0,
                 capacity: Capacity::new(config, 1),
                 counters: CoreCounters::default(),
-                full_cycles: [0; 8],
+                full_cycles: CycleSums::default(),
             },
             ticks_always: config.threads > 1 && smt::turns_by_the_clock(smt),
         }
@@ -113,7 +113,24 @@ impl Core {
     /// Simulates the cycle at [`Core::wake`], and those after it that start before both `until` and the memory
     /// system's next event. Returns the time of the last, early if a thread has drained in it.
     pub fn run(&mut self, until: Time, memory: &mut MemorySystem, source: &mut dyn Source) -> Time {
+        if self.threads.len() == 1 {
+            self.run_threads(1, until, memory, source)
+        } else {
+            self.run_threads(self.threads.len(), until, memory, source)
+        }
+    }
+
+    /// Inlined twice, so that a core with one thread pays nothing for SMT.
+    #[inline(always)]
+    fn run_threads(
+        &mut self,
+        count: usize,
+        until: Time,
+        memory: &mut MemorySystem,
+        source: &mut dyn Source,
+    ) -> Time {
         let Core { shared, threads, stages, usage, .. } = self;
+        let threads = &mut threads[..count];
         let mut cycle = Cycle {
             number: self.wake,
             time: self.pace.time(self.wake),
@@ -255,12 +272,13 @@ impl Core {
         recorder.record(group, &self.usage.counters);
         recorder.record_table(group.part("slots"), &SLOTS, &self.shared.slots);
         for structure in Structure::ALL {
-            let full_cycles = self.usage.full_cycles[structure as usize];
+            let full_cycles = self.usage.full_cycles.of(structure);
             recorder.record(group.part(structure.name()), &StructureCounters { full_cycles });
         }
         for &class in Class::ALL.iter().filter(|class| class.executes()) {
-            recorder
-                .record(group.part("units").item(class.name()), &self.shared.units.counters[class as usize]);
+            let accesses = self.threads.iter().map(|thread| thread.counts.uops[class as usize].issued).sum();
+            let counters = UnitCounters { accesses, ..self.shared.units.counters[class as usize] };
+            recorder.record(group.part("units").item(class.name()), &counters);
         }
         for (index, thread) in self.threads.iter().enumerate() {
             let name = if self.threads.len() > 1 { format!("{name}.thread{index}") } else { name.clone() };
@@ -283,12 +301,17 @@ impl Stages {
         self.issue.share(threads, issue_width, |thread, width| thread.issue(cycle, width));
 
         let mut all = held_by(threads);
-        let (used, owner) = self.dispatch.share(threads, dispatch_width, |thread, width| {
-            let others = all - thread.held;
-            let used = thread.dispatch(cycle, width, capacity.room(thread.held, all));
-            all = others + thread.held;
-            used
-        });
+        let (used, owner) = self.dispatch.share(
+            threads,
+            dispatch_width,
+            #[inline(always)]
+            |thread, width| {
+                let others = all - thread.held;
+                let used = thread.dispatch(cycle, width, capacity.room(thread.held, all));
+                all = others + thread.held;
+                used
+            },
+        );
         cycle.shared.slots[threads[owner].stall(cycle.number) as usize] += u64::from(dispatch_width - used);
 
         self.fetch.fetch(threads, cycle);
@@ -342,9 +365,7 @@ impl Usage {
             thread.counts.count_cycles(cycles, thread.held);
             least_room = least_room.min(self.capacity.room(thread.held, all));
         }
-        for (full, room) in self.full_cycles.iter_mut().zip(least_room.counts()) {
-            *full += if room == 0 { cycles } else { 0 };
-        }
+        self.full_cycles.add(least_room.exhausted(), cycles);
     }
 }
 

@@ -206,9 +206,9 @@ counters! {
     pub(crate) struct UnitCounters {
         /// Micro-ops that the unit took.
         accesses: "micro-ops",
-        /// Those of them that were ready but had to wait for a port, the unit or issue bandwidth.
+        /// Micro-ops that found no free port, unit or issue bandwidth in the cycle when they became ready.
         denials: "micro-ops",
-        /// Cycles from ready to issue, summed over its micro-ops.
+        /// Cycles in which a ready micro-op was refused, summed over micro-ops.
         waiting_cycles: "cycles",
     }
 }

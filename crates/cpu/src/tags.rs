@@ -4,6 +4,8 @@ pub(crate) struct Tags {
     /// Keys plus one, so that zeroed memory is an empty table.
     tags: Vec<u64>,
     last_used: Vec<u64>,
+    /// By a hash of the key, where it was last found. This only saves the host a search.
+    hints: Vec<u32>,
     ways: usize,
     sets: u64,
     clock: u64,
@@ -16,7 +18,8 @@ pub(crate) struct Set(usize);
 impl Tags {
     pub(crate) fn new(entries: u32, ways: u32) -> Tags {
         let (tags, last_used) = (vec![0; entries as usize], vec![0; entries as usize]);
-        Tags { tags, last_used, ways: ways as usize, sets: u64::from(entries / ways), clock: 0 }
+        let hints = vec![0; 2 * entries.next_power_of_two() as usize];
+        Tags { tags, last_used, hints, ways: ways as usize, sets: u64::from(entries / ways), clock: 0 }
     }
 
     /// The set for a hash whose top bits are well mixed.
@@ -34,19 +37,41 @@ impl Tags {
 
     /// The key's place, leaving the replacement order alone.
     #[inline]
-    pub(crate) fn find(&self, Set(first): Set, key: u64) -> Option<usize> {
-        // No early exit: the host cannot predict which way matches.
-        let ways = self.tags[first..first + self.ways].iter().zip(first..);
-        let place = ways.fold(usize::MAX, |found, (&tag, place)| {
-            std::hint::select_unpredictable(tag == key.wrapping_add(1), place, found)
-        });
-        (place != usize::MAX).then_some(place)
+    pub(crate) fn find(&self, set: Set, key: u64) -> Option<usize> {
+        self.hinted(key).or_else(|| self.search(set, key))
     }
 
     /// The key's place, which becomes the most recently used.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn touch(&mut self, set: Set, key: u64) -> Option<usize> {
-        self.find(set, key).inspect(|&place| self.stamp(place))
+        let place =
+            self.hinted(key).or_else(|| self.search(set, key).inspect(|&place| self.set_hint(key, place)))?;
+        self.stamp(place);
+        Some(place)
+    }
+
+    #[inline(always)]
+    fn hint_of(&self, key: u64) -> usize {
+        (mix(key) >> 32) as usize & (self.hints.len() - 1)
+    }
+
+    #[inline(always)]
+    fn hinted(&self, key: u64) -> Option<usize> {
+        let place = self.hints[self.hint_of(key)] as usize;
+        (self.tags[place] == key.wrapping_add(1)).then_some(place)
+    }
+
+    fn set_hint(&mut self, key: u64, place: usize) {
+        let hint = self.hint_of(key);
+        self.hints[hint] = place as u32;
+    }
+
+    #[inline]
+    fn search(&self, Set(first): Set, key: u64) -> Option<usize> {
+        self.tags[first..first + self.ways]
+            .iter()
+            .position(|&tag| tag == key.wrapping_add(1))
+            .map(|way| first + way)
     }
 
     /// Puts an absent key in the least recently used place.

@@ -1,9 +1,9 @@
 //! A thread's running counts, and the statistics that follow from them.
 
 use ergscope_engine::{Group, Recorder};
-use ergscope_x86::uop::{Class, MicroOp, Traits};
+use ergscope_x86::uop::{Class, MicroOp, RegisterTraffic};
 
-use crate::backend::{CLASSES, Resources, Structure, Units};
+use crate::backend::{CLASSES, CycleSums, Resources, Structure, Units};
 use crate::counters::*;
 use crate::thread::Thread;
 
@@ -16,9 +16,9 @@ pub(crate) struct Tally {
     pub(crate) dispatched_slots: u64,
     pub(crate) committed_slots: u64,
     /// Register operands at rename, and at issue.
-    renamed: RenameCounters,
-    issued: RenameCounters,
-    occupancy: [u64; 8],
+    renamed: [u64; RegisterTraffic::COUNT],
+    issued: [u64; RegisterTraffic::COUNT],
+    occupancy: CycleSums,
 }
 
 impl Tally {
@@ -31,41 +31,35 @@ impl Tally {
             uops: [UopCounters::default(); CLASSES],
             dispatched_slots: 0,
             committed_slots: 0,
-            renamed: RenameCounters::default(),
-            issued: RenameCounters::default(),
-            occupancy: [0; 8],
+            renamed: [0; RegisterTraffic::COUNT],
+            issued: [0; RegisterTraffic::COUNT],
+            occupancy: CycleSums::default(),
         }
     }
 
     #[inline]
     pub(crate) fn count_dispatch(&mut self, op: &MicroOp) {
         self.uops[op.class as usize].dispatched += 1;
-        count_operands(&mut self.renamed, op);
+        self.renamed[op.traffic.index()] += 1;
     }
 
     #[inline]
     pub(crate) fn count_issue(&mut self, op: &MicroOp) {
         self.uops[op.class as usize].issued += 1;
-        count_operands(&mut self.issued, op);
+        self.issued[op.traffic.index()] += 1;
     }
 
     /// Counts `cycles` cycles in which the thread ran and held `held`.
     #[inline]
     pub(crate) fn count_cycles(&mut self, cycles: u64, held: Resources) {
         self.thread.thread_cycles += cycles;
-        for (sum, entries) in self.occupancy.iter_mut().zip(held.counts()) {
-            *sum += entries as u64 * cycles;
-        }
+        self.occupancy.add(held, cycles);
     }
 }
 
-#[inline]
-fn count_operands(counters: &mut RenameCounters, op: &MicroOp) {
-    let (int_reads, vector_reads) = op.register_reads();
-    counters.int_reads += u64::from(int_reads);
-    counters.int_writes += u64::from(op.traits.contains(Traits::WRITES_INT));
-    counters.vector_reads += u64::from(vector_reads);
-    counters.vector_writes += u64::from(op.traits.contains(Traits::WRITES_VECTOR));
+fn register_counts(tally: &[u64; RegisterTraffic::COUNT]) -> RenameCounters {
+    let [int_reads, int_writes, vector_reads, vector_writes] = RegisterTraffic::sum(tally);
+    RenameCounters { int_reads, int_writes, vector_reads, vector_writes }
 }
 
 impl Thread {
@@ -76,18 +70,19 @@ impl Thread {
         recorder.record(group.part("btb"), &self.front.branches.btb_counters);
         recorder.record(group.part("fetch"), &counts.fetch);
         recorder.record(group.part("uop_cache"), &counts.uop_cache);
-        recorder.record(group.part("rename"), &counts.renamed);
+        recorder.record(group.part("rename"), &register_counts(&counts.renamed));
         recorder.record(group.part("lsq"), &counts.lsq);
         for (uops, class) in counts.uops.iter().zip(Class::ALL) {
             recorder.record(group.part("uops").item(class.name()), uops);
             recorder.record(group.part("uops"), uops);
         }
+        let registers = register_counts(&counts.issued);
         for structure in Structure::ALL {
-            recorder.record(group.part(structure.name()), &self.use_of(structure, units));
+            recorder.record(group.part(structure.name()), &self.use_of(structure, units, registers));
         }
     }
 
-    fn use_of(&self, structure: Structure, units: &Units) -> UseCounters {
+    fn use_of(&self, structure: Structure, units: &Units, registers: RenameCounters) -> UseCounters {
         let counts = &self.counts;
         let passing = |stage: fn(&UopCounters) -> u64| -> u64 {
             Class::ALL
@@ -104,9 +99,9 @@ impl Thread {
                 let forwards = counts.lsq.forwarded_loads + counts.lsq.partly_forwarded_loads;
                 (self.lsu.stores.written() + forwards, passing(|uops| uops.dispatched))
             }
-            Structure::IntRegisters => (counts.issued.int_reads, counts.issued.int_writes),
-            Structure::VectorRegisters => (counts.issued.vector_reads, counts.issued.vector_writes),
+            Structure::IntRegisters => (registers.int_reads, registers.int_writes),
+            Structure::VectorRegisters => (registers.vector_reads, registers.vector_writes),
         };
-        UseCounters { occupancy: counts.occupancy[structure as usize], reads, writes }
+        UseCounters { occupancy: counts.occupancy.of(structure), reads, writes }
     }
 }

@@ -64,7 +64,10 @@ impl Thread {
         let now = cycle.number;
         let entry = &mut self.window[slot];
         let class = entry.op.class;
-        if !allowed || entry.ready > now || !cycle.shared.units.claim(class, entry.ready, now) {
+        if !allowed || entry.ready > now || !cycle.shared.units.claim(class, now) {
+            if entry.ready <= now {
+                cycle.shared.units.count_denial(class, entry.ready == now);
+            }
             entry.bucket = self.wheel.park(slot, entry.ready.max(now + 1), now, true);
             return false;
         }

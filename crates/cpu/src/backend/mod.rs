@@ -18,7 +18,7 @@ mod window;
 pub use in_flight::{InFlight, Stage};
 pub(crate) use load_store::LoadStoreUnit;
 pub(crate) use rename::RenameTable;
-pub(crate) use resources::{Capacity, Resources, Structure};
+pub(crate) use resources::{Capacity, CycleSums, Resources, Structure};
 pub(crate) use squash::PendingSquash;
 pub(crate) use units::{CLASSES, MAX_PORTS, Units};
 pub(crate) use wheel::Wheel;

@@ -3,7 +3,7 @@
 use std::ops::{Add, AddAssign, Sub, SubAssign};
 
 use ergscope_x86::uop::Traits;
-use wide::i16x8;
+use wide::{i16x8, i32x8};
 
 use crate::Config;
 use crate::config::{ARCHITECTURAL_REGISTERS, Partition};
@@ -106,6 +106,12 @@ impl Resources {
         Resources(self.0.min(other.0))
     }
 
+    /// One for each structure whose count is zero.
+    #[inline]
+    pub(crate) fn exhausted(self) -> Resources {
+        Resources(i16x8::ONE - self.0.min(i16x8::ONE))
+    }
+
     /// The first structure whose count is negative.
     #[inline]
     pub(super) fn overdrawn(self) -> Option<Structure> {
@@ -170,5 +176,43 @@ impl Capacity {
     pub(crate) fn room(self, own: Resources, all: Resources) -> Resources {
         // A thread may be over its part just after another has started.
         Resources((self.thread - own).min(self.core - all).0.max(i16x8::ZERO))
+    }
+}
+
+/// A count for each structure, summed over cycles. Recent cycles are summed in narrow lanes, which is cheaper.
+#[derive(Default)]
+pub(crate) struct CycleSums {
+    recent: i32x8,
+    recent_cycles: u64,
+    earlier: [u64; 8],
+}
+
+impl CycleSums {
+    /// So many cycles of the largest count still fit a lane.
+    const RECENT_CYCLES: u64 = 1 << 16;
+
+    #[inline(always)]
+    pub(crate) fn add(&mut self, counts: Resources, cycles: u64) {
+        self.recent_cycles += cycles;
+        if self.recent_cycles >= Self::RECENT_CYCLES {
+            self.carry(counts, cycles);
+        } else if cycles == 1 {
+            self.recent += i32x8::from_i16x8(counts.0);
+        } else {
+            self.recent += i32x8::from_i16x8(counts.0) * cycles as i32;
+        }
+    }
+
+    #[cold]
+    fn carry(&mut self, counts: Resources, cycles: u64) {
+        let (recent, counts) = (self.recent.to_array(), counts.counts());
+        let earlier = std::array::from_fn(|lane| {
+            self.earlier[lane] + recent[lane] as u64 + counts[lane] as u64 * cycles
+        });
+        *self = CycleSums { earlier, ..CycleSums::default() };
+    }
+
+    pub(crate) fn of(&self, structure: Structure) -> u64 {
+        self.earlier[structure as usize] + self.recent.to_array()[structure as usize] as u64
     }
 }

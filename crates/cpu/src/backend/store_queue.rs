@@ -64,9 +64,7 @@ impl StoreQueue {
 
     #[inline]
     pub(super) fn push(&mut self, store: Store) {
-        for granule in granules(store.address, store.size) {
-            self.youngest[granule] = self.tail;
-        }
+        for_each_granule(store.address, store.size, |granule| self.youngest[granule] = self.tail);
         self.stores[self.place(self.tail)] = store;
         self.tail += 1;
     }
@@ -94,8 +92,8 @@ impl StoreQueue {
     /// The place of the youngest store that overlaps these bytes.
     #[inline]
     pub(super) fn search(&self, address: u64, size: u8) -> Option<usize> {
-        let candidate =
-            granules(address, size).fold(0, |youngest, granule| self.youngest[granule].max(youngest));
+        let mut candidate = 0;
+        for_each_granule(address, size, |granule| candidate = candidate.max(self.youngest[granule]));
         let numbers = self.head..self.tail.min(candidate + 1);
         numbers
             .rev()
@@ -139,11 +137,17 @@ impl StoreQueue {
     }
 }
 
-#[inline]
-fn granules(address: u64, size: u8) -> impl Iterator<Item = usize> {
-    let first = address / GRANULE;
-    let count = (address % GRANULE + u64::from(size)).div_ceil(GRANULE);
-    (first..first + count).map(|granule| granule as usize % FILTER_ENTRIES)
+/// Visits the granules of an access, some perhaps twice. Most accesses need no loop.
+#[inline(always)]
+fn for_each_granule(address: u64, size: u8, mut visit: impl FnMut(usize)) {
+    let mut visit_byte = |offset| visit((address.wrapping_add(offset) / GRANULE) as usize % FILTER_ENTRIES);
+    visit_byte(0);
+    let mut offset = u64::from(size) - 1;
+    visit_byte(offset);
+    while offset > GRANULE {
+        offset -= GRANULE;
+        visit_byte(offset);
+    }
 }
 
 #[cfg(test)]

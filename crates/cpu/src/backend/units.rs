@@ -35,6 +35,7 @@ pub(crate) struct Units {
     taken: u32,
     /// When each port's unpipelined unit is free.
     free_at: [u64; MAX_PORTS],
+    /// Accesses are left to the threads, which count them anyway.
     pub(crate) counters: [UnitCounters; CLASSES],
 }
 
@@ -84,9 +85,9 @@ impl Units {
         self.taken = 0;
     }
 
-    /// Takes a port, if one is free, for a micro-op that has been ready since cycle `ready`.
+    /// Takes a port, if one is free.
     #[inline]
-    pub(super) fn claim(&mut self, class: Class, ready: u64, cycle: u64) -> bool {
+    pub(super) fn claim(&mut self, class: Class, cycle: u64) -> bool {
         let Unit { ports, interval, .. } = self.units[class as usize];
         let mut free = ports & !self.taken;
         if interval > 1 {
@@ -97,15 +98,15 @@ impl Units {
                 self.free_at[free.trailing_zeros() as usize] = cycle + u64::from(interval);
             }
         }
-        if free == 0 {
-            return false;
-        }
         self.taken |= free & free.wrapping_neg();
-        let counters = &mut self.counters[class as usize];
-        counters.accesses += 1;
-        counters.denials += u64::from(cycle > ready);
-        counters.waiting_cycles += cycle - ready;
-        true
+        free != 0
+    }
+
+    /// Counts a cycle in which a ready micro-op was refused, perhaps for the `first` time.
+    #[inline]
+    pub(super) fn count_denial(&mut self, class: Class, first: bool) {
+        self.counters[class as usize].denials += u64::from(first);
+        self.counters[class as usize].waiting_cycles += 1;
     }
 }
 

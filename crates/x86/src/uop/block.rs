@@ -119,13 +119,7 @@ impl Cracked {
     #[inline]
     pub fn places_of(&self, trace: &Trace) -> Option<&[u16]> {
         let whole = trace.executed == self.instructions && !trace.unfinished;
-        let pair = |(&place, access): (&u16, &Access)| {
-            (self.plain[usize::from(place)].class == Class::StoreAddress) == access.write
-        };
-        let regular = whole
-            && trace.accesses.len() == self.memory.len()
-            && self.memory.iter().zip(&trace.accesses).all(pair);
-        regular.then_some(&self.memory)
+        (whole && trace.accesses.len() == self.memory.len()).then_some(&self.memory)
     }
 
     /// The micro-ops of any traced run, each with its access. A load or store repeats as often as its

@@ -160,7 +160,11 @@ impl Cracker<'_> {
         let main = MicroOp::new(class, &self.operands.reads);
         let (first, second) = (self.result(), self.operands.writes.get(1).copied());
         let (first, second) = match (self.instruction.mnemonic(), second) {
+            // The high half of a product, and a remainder, come a cycle later.
             (Mnemonic::Mulx, Some(low)) => (low, Some(first)),
+            (_, Some(low)) if low == Reg::of(Register::RAX) && first == Reg::of(Register::RDX) => {
+                (low, Some(first))
+            }
             (Mnemonic::Xchg, Some(other)) if first != Reg::TEMPORARY => {
                 let moves = [(first, Reg::TEMPORARY), (other, first), (Reg::TEMPORARY, other)];
                 let [save, there, back] = moves.map(|(from, to)| MicroOp::new(Class::Move, &[from]).to(to));

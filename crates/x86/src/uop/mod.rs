@@ -10,7 +10,7 @@ mod register;
 
 pub use block::{Branch, BranchKind, Cracked};
 pub use class::Class;
-pub use register::Reg;
+pub use register::{Reg, RegisterTraffic};
 
 bitflags::bitflags! {
     /// What a micro-op needs besides its unit.
@@ -44,8 +44,8 @@ pub struct MicroOp {
     pub sources: [Reg; 3],
     /// What it writes: a register, the carry flag and the other flags, or [`Reg::SINK`] in place of each.
     pub results: [Reg; 3],
-    /// Its sources in the integer register file, plus 16 for each in the vector register file.
-    reads: u8,
+    /// Its use of the register files.
+    pub traffic: RegisterTraffic,
     /// The instructions that are complete when it commits: 0, 1, or 2 for a fused compare and branch.
     pub retires: u8,
     /// The distance in bytes from the start of the block to its instruction.
@@ -59,13 +59,12 @@ impl MicroOp {
         let distinct =
             sources.iter().enumerate().filter(|&(i, reg)| *reg != Reg::NONE && !sources[..i].contains(reg));
         padded.iter_mut().zip(distinct).for_each(|(place, (_, &reg))| *place = reg);
-        let count = |wanted: fn(Reg) -> bool| padded.iter().filter(|&&reg| wanted(reg)).count() as u8;
         MicroOp {
             class,
             traits: Traits::empty(),
             sources: padded,
             results: [Reg::SINK; 3],
-            reads: count(Reg::is_int) + 16 * count(Reg::is_vector),
+            traffic: RegisterTraffic::of(padded, Reg::SINK),
             retires: 0,
             offset: 0,
         }
@@ -74,6 +73,7 @@ impl MicroOp {
     /// The same micro-op, writing `result`.
     pub fn to(mut self, result: Reg) -> MicroOp {
         self.results[0] = result;
+        self.traffic = RegisterTraffic::of(self.sources, result);
         self.traits.set(Traits::WRITES_INT, result.is_int());
         self.traits.set(Traits::WRITES_VECTOR, result.is_vector());
         self
@@ -86,12 +86,6 @@ impl MicroOp {
 
     fn fused(self) -> MicroOp {
         self.with(Traits::FUSED)
-    }
-
-    /// How many of its sources are in the integer register file, and how many in the vector register file.
-    #[inline]
-    pub fn register_reads(&self) -> (u8, u8) {
-        (self.reads % 16, self.reads / 16)
     }
 
     /// Whether it stands for one of the accesses in a [`Trace`](crate::Trace).

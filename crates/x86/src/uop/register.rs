@@ -52,3 +52,32 @@ impl Reg {
         self.0 >= FIRST_VECTOR
     }
 }
+
+/// A micro-op's reads and writes of the two register files, as one small number that a core can tally.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RegisterTraffic(u8);
+
+impl RegisterTraffic {
+    /// The size of a table that [`RegisterTraffic::index`] indexes.
+    pub const COUNT: usize = 256;
+
+    pub(super) fn of(sources: [Reg; 3], result: Reg) -> RegisterTraffic {
+        let reads = |file: fn(Reg) -> bool| sources.into_iter().filter(|&reg| file(reg)).count() as u8;
+        let fields =
+            [reads(Reg::is_int), result.is_int().into(), reads(Reg::is_vector), result.is_vector().into()];
+        RegisterTraffic(fields.into_iter().rev().fold(0, |packed, field| packed << 2 | field))
+    }
+
+    /// Its place in a tally.
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+
+    /// The integer reads, integer writes, vector reads and vector writes of the micro-ops in a tally.
+    pub fn sum(tally: &[u64; RegisterTraffic::COUNT]) -> [u64; 4] {
+        [0, 2, 4, 6].map(|shift| {
+            (0..).zip(tally).map(|(packed, count): (u64, _)| (packed >> shift & 3) * count).sum()
+        })
+    }
+}

@@ -48,6 +48,21 @@ fn pushes_and_pops_leave_the_stack_pointer_to_the_stack_engine() {
 }
 
 #[test]
+fn the_low_half_of_a_product_comes_first() {
+    let results: Vec<_> = cracked(&[0x48, 0xf7, 0xe3]).uops(true).iter().map(|uop| uop.results[0]).collect();
+    assert_eq!(results, [Register::RAX, Register::RDX].map(Reg::of));
+}
+
+#[test]
+fn register_traffic_adds_up() {
+    let mut tally = [0; RegisterTraffic::COUNT];
+    // add eax, ebx; vfmadd231ps ymm0, ymm1, ymm2
+    let block = cracked(&[0x01, 0xd8, 0xc4, 0xe2, 0x75, 0xb8, 0xc2]);
+    block.uops(true).iter().for_each(|uop| tally[uop.traffic.index()] += 10);
+    assert_eq!(RegisterTraffic::sum(&tally), [20, 10, 30, 10]);
+}
+
+#[test]
 fn inc_leaves_the_carry_chain_alone() {
     assert_eq!(cracked(&[0xff, 0xc0]).uops(true)[0].results[1..], [Reg::SINK, Reg::STATUS]);
 }
