@@ -10,6 +10,7 @@ use crate::counters::Counters;
 use crate::errno::{EINVAL, ENOMEM};
 use crate::fs::{Inodes, Locks, OpenFile};
 use crate::ipc::Channel;
+use crate::library::Library;
 use crate::mm::AddressSpace;
 use crate::sched::{Scheduler, Timers, Waiters};
 use crate::table::Table;
@@ -49,6 +50,7 @@ pub struct Kernel {
     pub(crate) channels: Table<Channel>,
     pub(crate) inodes: Inodes,
     pub(crate) locks: Locks,
+    pub(crate) libraries: Vec<Library>,
     /// The process group that the guest believes to own the terminal.
     pub(crate) foreground: Pid,
 
@@ -95,6 +97,7 @@ impl Kernel {
             channels: Table::default(),
             inodes: Inodes::default(),
             locks: Locks::default(),
+            libraries: Vec::new(),
             foreground: LAUNCHER + 1,
             random: Random::new(platform.seed),
             counters: Counters::default(),
@@ -232,14 +235,15 @@ impl Kernel {
         recorder.record(Group::new("os"), &Counters { page_faults, peak_memory, ..self.counters });
     }
 
-    pub(crate) fn warn(&mut self, warning: String) {
+    /// Adds a warning, unless it has been given before.
+    pub fn warn(&mut self, warning: String) {
         if self.warned.len() < MOST_WARNINGS && self.warned.insert(warning.clone()) {
             self.warnings.push(warning);
         }
     }
 
     /// Ends the run at one of the simulator's limits.
-    pub(crate) fn give_up(&mut self, reason: String) {
+    pub fn give_up(&mut self, reason: String) {
         self.ending.get_or_insert(Ending::Failed(reason));
     }
 

@@ -17,6 +17,7 @@ mod inspect;
 mod ipc;
 mod kernel;
 mod launch;
+mod library;
 mod loader;
 mod mm;
 mod platform;
@@ -34,6 +35,7 @@ mod user;
 
 pub use kernel::Kernel;
 pub use launch::{Ending, Idle, Launch, LoadError};
+pub use library::{Caller, LIBRARY_CALLS, LibraryCall, LibraryReply};
 pub use platform::{Cache, CacheKind, Core, Platform};
 pub use round_robin::RoundRobin;
 pub use symbols::{demangle, obscurity};

@@ -252,6 +252,7 @@ impl Kernel {
             // Calls that libraries try and can do without: NUMA policy, sched_getattr, protection keys, rseq,
             // pidfds, io_uring, openat2 and fchmodat2.
             237..=239 | 315 | 329..=331 | 334 | 424..=427 | 434 | 437 | 452 => fail(ENOSYS),
+            _ if self.waits_in_library() => self.wait_in_library(),
             _ => self.unknown_call(number),
         }
     }

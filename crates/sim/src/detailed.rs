@@ -177,7 +177,7 @@ impl Detailed {
         self.charge(cpu, software);
         let trap = software.take_trap(cpu);
         if software.kernel.ending().is_none() {
-            software.kernel.enter(cpu, trap, self.timeline.guest());
+            software.enter(cpu, trap, self.timeline.guest());
         }
         let (kernel, state) = (&software.kernel, &mut self.cpus[cpu]);
         let core = &mut self.cores[state.core];

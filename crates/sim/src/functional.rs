@@ -110,7 +110,7 @@ impl Functional {
             self.cpus[cpu].1.instructions += outcome.instructions;
             software.programs.charge_instructions(program, outcome.instructions);
             if outcome.trap.is_some() {
-                software.kernel.enter(cpu, outcome.trap, self.after(done).0);
+                software.enter(cpu, outcome.trap, self.after(done).0);
                 if alone || outcome.instructions == 0 {
                     break;
                 }

@@ -3,6 +3,7 @@
 //! `software` is the guests and their kernel. `functional` runs it with no timing, and `detailed` runs it on
 //! cores and caches. [`Simulation`] takes a run through its phases and reads the counters.
 
+mod accelerator;
 mod detailed;
 mod functional;
 mod meter;

@@ -7,11 +7,13 @@ use ergscope_vm::SpaceId;
 use ergscope_x86::uop::Cracked;
 use ergscope_x86::{Outcome, Trace, Trap};
 
+use crate::accelerator::Accelerator;
 use crate::programs::Programs;
 
 pub(crate) struct Software {
     pub(crate) kernel: Kernel,
     pub(crate) programs: Programs,
+    pub(crate) accelerator: Accelerator,
     /// Instructions executed since the start.
     pub(crate) executed: u64,
     /// The value of `executed` at which the current phase ends.
@@ -35,8 +37,10 @@ pub(crate) enum Pause {
 }
 
 impl Software {
-    pub(crate) fn new(kernel: Kernel, programs: usize) -> Software {
+    pub(crate) fn new(mut kernel: Kernel, programs: usize) -> Software {
+        ergscope_runtime::install(&mut kernel);
         Software {
+            accelerator: Accelerator::default(),
             programs: Programs::new(programs),
             executed: 0,
             limit: 0,
@@ -58,6 +62,15 @@ impl Software {
         let outcome = self.kernel.execute(cpu, most.min(self.limit - self.executed));
         self.executed += outcome.instructions;
         outcome
+    }
+
+    /// Takes a cpu through the kernel, by way of the GPU's runtime if it trapped in one of its libraries.
+    pub(crate) fn enter(&mut self, cpu: usize, mut trap: Option<Trap>, now: u64) {
+        if let (Some(Trap::Syscall), Some(call)) = (trap, self.kernel.library_call(cpu)) {
+            self.accelerator.call(&mut self.kernel, cpu, &call, now);
+            trap = None;
+        }
+        self.kernel.enter(cpu, trap, now);
     }
 
     pub(crate) fn take_trap(&mut self, cpu: usize) -> Option<Trap> {

@@ -123,7 +123,7 @@ impl Kernel {
     }
 
     /// Gives a file a new number, whether or not the host used an old inode again.
-    pub(super) fn note_created(&mut self, stat: &Stat) {
+    pub(crate) fn note_created(&mut self, stat: &Stat) {
         let (number, times) = (self.inodes.fresh_number(), Times::all(self.timestamp()));
         self.inodes
             .of_host

@@ -43,8 +43,14 @@ impl Kernel {
         if self.call().opening.is_none() {
             let path = self.read_path(path)?;
             let no_follow = flags & NO_FOLLOW != 0 || flags & (CREATE | EXCLUSIVE) == CREATE | EXCLUSIVE;
-            let node = self.resolve(directory, &path, if no_follow { Follow::No } else { Follow::Yes })?;
-            let file = self.open_node(&node, flags | LARGE_FILE, mode)?;
+            let file = match self.open_library(&path, flags)? {
+                Some(library) => library,
+                None => {
+                    let node =
+                        self.resolve(directory, &path, if no_follow { Follow::No } else { Follow::Yes })?;
+                    self.open_node(&node, flags | LARGE_FILE, mode)?
+                }
+            };
             self.hold_file(file);
             self.call_mut().opening = Some(file);
         }
@@ -110,7 +116,7 @@ impl Kernel {
         Ok(file)
     }
 
-    fn adopt_host_file(&mut self, fd: OwnedFd, stat: &Stat, flags: u32, path: PathBuf) -> FileId {
+    pub(crate) fn adopt_host_file(&mut self, fd: OwnedFd, stat: &Stat, flags: u32, path: PathBuf) -> FileId {
         let host = |fd, class| Kind::Host(HostFile { fd, class, id: host_id(stat) });
         let kind = match file_type(stat) {
             FileType::Directory => Kind::Directory(Directory::new(Some(fd))),

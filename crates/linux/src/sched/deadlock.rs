@@ -58,6 +58,7 @@ impl Kernel {
             WaitKey::Child(pid) => {
                 format!("the end of child process {}", join(self.processes[pid].children.clone()))
             }
+            WaitKey::Library(what) => what.into(),
             WaitKey::Signal(_) => "a signal".into(),
             WaitKey::Vfork(pid) => format!("process {pid} to exec or exit"),
             WaitKey::Siblings(_) => "its other threads to end".into(),

@@ -33,6 +33,8 @@ pub(crate) enum WaitKey {
     Vfork(Pid),
     /// The end of this process's other threads.
     Siblings(Pid),
+    /// What a provided library says.
+    Library(&'static str),
 }
 
 /// What a signal handler does to a blocked call.

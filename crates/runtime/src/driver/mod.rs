@@ -1,0 +1,115 @@
+//! What every GPU API is built on.
+
+mod calls;
+mod commands;
+mod format;
+mod printf;
+mod transfer;
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use ergscope_gpu_isa::{DeviceMemory, Launch};
+use ergscope_linux::Kernel;
+
+pub(crate) use calls::{Callback, Failure};
+pub(crate) use commands::{Action, Change, CommandId, Progress};
+pub(crate) use printf::PrintBuffer;
+pub(crate) use transfer::{Block, Side, Transfer};
+
+use self::calls::Calls;
+use self::commands::Commands;
+use crate::compiler::Compiler;
+use crate::device::{DeviceInfo, Direction, Work, WorkKind};
+use crate::guest::Guest;
+
+pub(crate) struct Driver {
+    pub(crate) device: DeviceInfo,
+    pub(crate) memory: DeviceMemory,
+    pub(crate) compiler: Compiler,
+    pub(crate) commands: Commands,
+    pub(crate) calls: Calls,
+    pub(crate) outbox: VecDeque<Work>,
+    pub(crate) now: u64,
+    print_buffer: PrintBuffer,
+}
+
+impl Driver {
+    pub(crate) fn new(device: DeviceInfo) -> Driver {
+        let mut memory = DeviceMemory::new(device.memory_bytes.saturating_add(PrintBuffer::BYTES));
+        Driver {
+            print_buffer: PrintBuffer::new(&mut memory),
+            compiler: Compiler::new(device.isa),
+            commands: Commands::default(),
+            calls: Calls::default(),
+            outbox: VecDeque::new(),
+            now: 0,
+            device,
+            memory,
+        }
+    }
+
+    /// Starts ready commands until one has something to tell.
+    pub(crate) fn next_change(&mut self, kernel: &mut Kernel) -> Option<Change> {
+        if let Some(change) = self.commands.changes.pop_front() {
+            if let Progress::Ended(_) | Progress::Failed = change.progress {
+                self.calls.command_ended(change.command, change.progress == Progress::Failed);
+            }
+            return Some(change);
+        }
+        let (id, caller, action) = self.commands.next_ready()?;
+        match self.start(action, &mut Guest::new(kernel, caller)) {
+            Ok(Some(kind)) => {
+                self.outbox.push_back(Work { token: id, kind });
+                self.commands.changes.push_back(Change { command: id, progress: Progress::Started });
+            }
+            Ok(None) => self.commands.end(id, Progress::Ended(self.now..self.now)),
+            Err(()) => self.commands.end(id, Progress::Failed),
+        }
+        self.next_change(kernel)
+    }
+
+    /// Returns what the GPU has to do for a command. Data moves now, and the GPU takes the time afterwards.
+    fn start(&mut self, action: Action, guest: &mut Guest) -> Result<Option<WorkKind>, ()> {
+        let space = guest.caller.space();
+        Ok(Some(match action {
+            Action::Nothing => return Ok(None),
+            Action::Transfer(transfer) => {
+                transfer.perform(&mut self.memory, guest).ok_or(())?;
+                WorkKind::Copy {
+                    bytes: transfer.bytes(),
+                    direction: transfer.direction(),
+                    from: Some(transfer.from.address),
+                    to: transfer.to.address,
+                    space,
+                }
+            }
+            Action::Fill { address, bytes, pattern } => {
+                let target = self.memory.bytes_mut(address, bytes as usize).ok_or(())?;
+                target.chunks_exact_mut(pattern.len()).for_each(|piece| piece.copy_from_slice(&pattern));
+                WorkKind::Copy { bytes, direction: Direction::OnDevice, from: None, to: address, space }
+            }
+            Action::Kernel { kernel, grid, arguments } => {
+                let launch = Launch::new(&kernel, grid, &arguments, &mut self.memory);
+                let refuse = |error| guest.warn(format!("kernel `{}` did not run: {error}", kernel.name()));
+                WorkKind::Kernel(launch.map_err(refuse)?)
+            }
+        }))
+    }
+
+    pub(crate) fn finish(
+        &mut self,
+        kernel: &mut Kernel,
+        id: CommandId,
+        time: Range<u64>,
+        launch: Option<Launch>,
+    ) {
+        self.now = self.now.max(time.end);
+        if let (Some(launch), Some(caller)) = (launch, self.commands.caller(id)) {
+            launch.release(&mut self.memory);
+            let text = self.print_buffer.drain(&mut self.memory, &mut Guest::new(kernel, caller));
+            self.calls.print(caller, text);
+        }
+        self.commands.end(id, Progress::Ended(time));
+    }
+}
