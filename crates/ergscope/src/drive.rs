@@ -1,10 +1,11 @@
 //! Drives a simulation to its end: intervals go to the results, progress and warnings to the terminal.
 
 use ergscope_engine as engine;
-use ergscope_results::{Ending, Stats, Value, Writer};
+use ergscope_results::{Ending, KernelTotal, Stats, Value, Writer};
 use ergscope_sim::{self as sim, Simulation};
 
 use crate::interrupt::Interrupt;
+use crate::launches::Launches;
 use crate::progress::ProgressLine;
 use crate::terminal;
 
@@ -17,6 +18,7 @@ pub(crate) struct Outcome {
     /// Uncounted ones included.
     pub(crate) instructions: u64,
     pub(crate) warnings: Vec<String>,
+    pub(crate) kernels: Vec<KernelTotal>,
 }
 
 /// Runs until the guest ends or a signal asks for the results so far. `goal` is for the progress line.
@@ -25,19 +27,26 @@ pub(crate) fn to_the_end(
     writer: &mut Writer,
     goal: Option<u64>,
 ) -> anyhow::Result<Outcome> {
-    let names: Vec<String> =
-        simulation.definitions().iter().map(|definition| definition.name.to_string()).collect();
+    let mut names = names_of(&simulation);
     writer.header(&names)?;
     let interrupt = Interrupt::catch()?;
     let mut line = ProgressLine::new(goal);
     let mut warnings = Vec::new();
+    let mut launches = Launches::default();
     let instructions = loop {
         let progress = simulation.advance();
         progress.warnings.iter().for_each(|warning| terminal::warn(warning));
         warnings.extend(progress.warnings);
         warnings.truncate(KEPT_WARNINGS);
+        if progress.grown {
+            names = names_of(&simulation);
+            writer.grow(simulation.machine().to_toml(), &names)?;
+        }
         if let Some(values) = progress.interval {
             writer.interval(&convert(values))?;
+        }
+        for launch in progress.launched {
+            launches.add(launch, &simulation, writer)?;
         }
         if progress.finished || interrupt.signal().is_some() {
             break progress.instructions;
@@ -62,10 +71,15 @@ pub(crate) fn to_the_end(
         stats: names.into_iter().zip(convert(finished.totals)).collect(),
         instructions,
         warnings,
+        kernels: launches.top_kernels(),
     })
 }
 
-fn convert(values: Vec<engine::Value>) -> Vec<Value> {
+fn names_of(simulation: &Simulation) -> Vec<String> {
+    simulation.definitions().into_iter().map(|definition| definition.name).collect()
+}
+
+pub(crate) fn convert(values: Vec<engine::Value>) -> Vec<Value> {
     let convert_one = |value| match value {
         engine::Value::Count(count) => Value::Count(count),
         engine::Value::Real(real) => Value::Real(real),

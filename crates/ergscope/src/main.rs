@@ -7,6 +7,7 @@ mod drive;
 mod elf;
 mod guest;
 mod interrupt;
+mod launches;
 mod machine_args;
 mod mix;
 mod progress;

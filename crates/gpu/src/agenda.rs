@@ -54,6 +54,13 @@ impl Agenda {
         }
     }
 
+    /// Forgets every turn.
+    pub(crate) fn clear(&mut self) {
+        self.slots.iter_mut().for_each(Vec::clear);
+        self.turns.fill(NEVER);
+        self.occupied = 0;
+    }
+
     /// Replaces `due` by the schedulers whose turn is in `cycle`, and closes that cycle.
     pub(crate) fn take(&mut self, cycle: u64, due: &mut Vec<u32>) {
         due.clear();

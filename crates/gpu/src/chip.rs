@@ -132,6 +132,7 @@ impl<F: Family> AnyChip for Chip<F> {
             return Ok(None);
         }
         self.cycles += cycle - dispatch.started;
+        self.agenda.clear();
         Ok(self.dispatch.take().map(|dispatch| dispatch.kernel))
     }
 

@@ -1,6 +1,6 @@
 //! How many work-groups of a kernel a compute unit holds at once.
 
-use ergscope_gpu_isa::{Kernel, Launch};
+use ergscope_gpu_isa::Launch;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -77,19 +77,14 @@ pub struct Occupancy {
 }
 
 impl Needs {
-    /// Those of a kernel in groups of `work_items`, without local memory for its arguments.
-    pub fn of_kernel(kernel: &Kernel, work_items: u32) -> Needs {
-        let resources = kernel.resources();
+    pub(crate) fn of(launch: &Launch) -> Needs {
+        let resources = launch.kernel().resources();
         Needs {
-            work_items,
+            work_items: launch.group_items(),
             registers: resources.vector_registers,
             scalar_registers: resources.scalar_registers,
-            local_bytes: resources.local_bytes,
+            local_bytes: launch.local_bytes(),
         }
-    }
-
-    pub(crate) fn of(launch: &Launch) -> Needs {
-        Needs { local_bytes: launch.local_bytes(), ..Needs::of_kernel(launch.kernel(), launch.group_items()) }
     }
 }
 

@@ -65,8 +65,9 @@ impl Untimed {
         !self.kernels.is_empty()
     }
 
-    /// Executes about `budget` instructions, or up to the end of a kernel. After a fault it cannot go on.
-    pub fn run(&mut self, data: &mut DeviceMemory, budget: u64) -> Result<(), Fault> {
+    /// Executes about `budget` instructions, or up to the end of a kernel, and returns how many.
+    /// After a fault it cannot go on.
+    pub fn run(&mut self, data: &mut DeviceMemory, budget: u64) -> Result<u64, Fault> {
         if self.is_busy() && self.mapped == 0 {
             self.meter.start = Snapshot::take(|recorder| self.record(recorder));
             self.launches.launches += 1;
@@ -92,7 +93,7 @@ impl Untimed {
             self.done.push_back(kernel.done(Time::ZERO, Time::ZERO, statistics));
             self.mapped = 0;
         }
-        Ok(())
+        Ok(executed)
     }
 
     /// Starts the next work-group, in the storage of one that has ended, or else if the hardware would have room.

@@ -4,15 +4,15 @@
 //! dies leaves no half-written file. They get their names when the run ends, stats.json last.
 
 use std::fs::{self, File, Permissions};
-use std::io::{self, Seek, Write};
+use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
 use crate::error::About;
-use crate::intervals::Intervals;
-use crate::{Error, INTERVALS_FILE, MACHINE_FILE, RUN_FILES, Results, STATS_FILE, Value};
+use crate::intervals::{Intervals, rewound};
+use crate::{Cell, Error, INTERVALS_FILE, MACHINE_FILE, RUN_FILES, Results, STATS_FILE, Value};
 
 /// Where runs go that name no folder.
 const DEFAULT_PARENT: &str = "ergscope-out";
@@ -39,26 +39,49 @@ pub enum Destination {
 pub struct Writer {
     destination: Destination,
     machine: String,
-    rows: File,
     intervals: Intervals,
+    /// The other tables that grow during the run.
+    growing: Vec<(&'static str, csv::Writer<File>)>,
     attached: Vec<(&'static str, Vec<u8>)>,
 }
 
 impl Writer {
     /// Checks that the destination is free and can be written.
     pub fn new(destination: Destination, machine_toml: String) -> Result<Writer, Error> {
-        let folder = destination.root();
         destination.check()?;
-        let existing = folder.ancestors().find(|path| path.exists()).unwrap_or(Path::new("."));
-        let unwritable = |error: io::Error| format!("cannot write results here: {}", error.kind());
-        let rows = tempfile::tempfile_in(existing).map_err(unwritable).about(folder)?;
-        let intervals = Intervals::new(rows.try_clone().about(folder)?);
-        Ok(Writer { destination, machine: machine_toml, rows, intervals, attached: Vec::new() })
+        let intervals = Intervals::new(destination.nameless_file()?);
+        Ok(Writer {
+            destination,
+            machine: machine_toml,
+            intervals,
+            growing: Vec::new(),
+            attached: Vec::new(),
+        })
     }
 
     /// Names the columns of intervals.csv, before its first row.
     pub fn header(&mut self, names: &[String]) -> Result<(), Error> {
         self.intervals.header(names).about(&self.destination.root().join(INTERVALS_FILE))
+    }
+
+    /// The machine has gained a part, and intervals.csv has these columns now. Earlier rows get zeros.
+    pub fn grow(&mut self, machine_toml: String, names: &[String]) -> Result<(), Error> {
+        self.machine = machine_toml;
+        let file = self.destination.nameless_file()?;
+        self.intervals.widen(names, file).about(&self.destination.root().join(INTERVALS_FILE))
+    }
+
+    /// Starts a table that may be too long to keep in memory, under one of the names that a run's files have.
+    pub fn begin(&mut self, name: &'static str, header: Vec<String>) -> Result<(), Error> {
+        assert!(RUN_FILES.contains(&name), "--force would not replace {name}");
+        self.growing.push((name, csv::Writer::from_writer(self.destination.nameless_file()?)));
+        self.append(name, header.into_iter().map(Cell::Text).collect())
+    }
+
+    /// Adds a row to a table that was [begun](Writer::begin).
+    pub fn append(&mut self, name: &str, row: Vec<Cell>) -> Result<(), Error> {
+        let (_, table) = self.growing.iter_mut().find(|(own, _)| *own == name).expect("the table was begun");
+        table.write_record(row.into_iter().map(Cell::written)).about(&self.destination.root().join(name))
     }
 
     /// Adds a row to intervals.csv.
@@ -73,13 +96,16 @@ impl Writer {
     }
 
     /// Writes the folder and returns its path.
-    pub fn finish(mut self, results: &Results) -> Result<PathBuf, Error> {
+    pub fn finish(self, results: &Results) -> Result<PathBuf, Error> {
         let folder = self.destination.claim()?;
-        self.intervals.finish().and_then(|()| self.rows.rewind()).about(&folder.join(INTERVALS_FILE))?;
+        let mut rows = self.intervals.finish().about(&folder.join(INTERVALS_FILE))?;
         let attached = self.attached.iter().map(|(name, content)| stage(&folder, name, &mut &content[..]));
         let mut staged = attached.collect::<Result<Vec<_>, _>>()?;
+        for (name, table) in self.growing {
+            staged.push(stage(&folder, name, &mut rewound(table).about(&folder.join(name))?)?);
+        }
         staged.extend([
-            stage(&folder, INTERVALS_FILE, &mut self.rows)?,
+            stage(&folder, INTERVALS_FILE, &mut rows)?,
             stage(&folder, MACHINE_FILE, &mut self.machine.as_bytes())?,
             stage(&folder, STATS_FILE, &mut results.to_json().as_bytes())?,
         ]);
@@ -101,6 +127,13 @@ impl Destination {
             Destination::New { .. } => Ok(()),
             Destination::Folder { path, force } => check_free(path, *force),
         }
+    }
+
+    /// A file on the folder's file system, which may not have the folder yet.
+    fn nameless_file(&self) -> Result<File, Error> {
+        let existing = self.root().ancestors().find(|path| path.exists()).unwrap_or(Path::new("."));
+        let unwritable = |error: io::Error| format!("cannot write results here: {}", error.kind());
+        tempfile::tempfile_in(existing).map_err(unwritable).about(self.root())
     }
 
     /// The folder, or the parent of one that is yet to be numbered.

@@ -10,7 +10,7 @@ mod table;
 
 pub use error::Error;
 pub use folder::{Destination, Writer, write_whole};
-pub use run::{Ending, Host, Mode, Program, Results, Run};
+pub use run::{Ending, Host, KernelTotal, Mode, Program, Results, Run};
 pub use saved::Folder;
 pub use stats::{Stats, Value};
 pub use table::{Cell, Row, Table};
@@ -18,11 +18,17 @@ pub use table::{Cell, Row, Table};
 const STATS_FILE: &str = "stats.json";
 const MACHINE_FILE: &str = "machine.toml";
 const INTERVALS_FILE: &str = "intervals.csv";
+/// The file with a row for each kernel launch.
+pub const KERNELS_FILE: &str = "kernels.csv";
+/// The file with the occupancy curves of the kernels that were launched.
+pub const OCCUPANCY_FILE: &str = "occupancy.csv";
 /// Every file that a run may write. `--force` replaces these and no others.
 const RUN_FILES: &[&str] = &[
     STATS_FILE,
     MACHINE_FILE,
     INTERVALS_FILE,
+    KERNELS_FILE,
+    OCCUPANCY_FILE,
     "report.html",
     "samples.csv",
     "accesses.csv",

@@ -1,5 +1,6 @@
 //! stats.json: the statistics, and the facts of the run that gave them.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -48,6 +49,9 @@ pub struct Run {
     pub status: u8,
     /// The simulator's warnings.
     pub warnings: Vec<String>,
+    /// The GPU kernels that took the longest, longest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub kernels: Vec<KernelTotal>,
     /// What it cost.
     pub host: Host,
 }
@@ -71,6 +75,22 @@ pub struct Program {
     pub command: Vec<String>,
     /// The cores that it was pinned to. None means any.
     pub cores: Vec<usize>,
+}
+
+/// A GPU kernel's counts, over all its launches.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct KernelTotal {
+    /// Its name in the source.
+    pub name: String,
+    /// Its launches that ended.
+    pub launches: u64,
+    /// Its share of `gpu.instructions`.
+    pub instructions: u64,
+    /// Its share of `gpu.cycles`.
+    pub cycles: u64,
+    /// Its share of `gpu.stalls.CAUSE`, by cause.
+    pub stalls: BTreeMap<String, u64>,
 }
 
 /// How a run ended.

@@ -93,7 +93,7 @@ impl<'a> Row<'a> {
 }
 
 impl Cell {
-    fn written(self) -> String {
+    pub(crate) fn written(self) -> String {
         match self {
             Cell::Text(text) => guarded(&text),
             Cell::Number(Value::Count(count)) => count.to_string(),

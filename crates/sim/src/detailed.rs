@@ -1,4 +1,4 @@
-//! Detailed mode: cores, the memory system and the kernel's timers, in one time order.
+//! Detailed mode: cores, the memory system, the GPU and the kernel's timers, in one time order.
 
 use ergscope_cpu::{Core, Entrance, Guest, Totals};
 use ergscope_engine::{Clock, ConfigError, Recorder, Time};
@@ -9,6 +9,7 @@ use ergscope_x86::Trap;
 
 use crate::platform;
 use crate::software::{Pause, Software};
+use crate::timed_gpu::TimedGpu;
 use crate::timeline::Timeline;
 
 /// The cycles, over all busy cores, after which the caller gets control back.
@@ -19,6 +20,7 @@ const STALL_CYCLES: u64 = 100_000_000;
 pub(crate) struct Detailed {
     cores: Vec<Core>,
     memory: MemorySystem,
+    pub(crate) gpu: Option<TimedGpu>,
     cpus: Vec<Cpu>,
     /// The cores that have something to run, in order. The others cost nothing.
     busy: Vec<usize>,
@@ -43,8 +45,12 @@ struct Cpu {
 
 impl Detailed {
     pub(crate) fn new(machine: &Machine) -> Result<Detailed, ConfigError> {
-        let memory =
-            MemorySystem::new(&machine.mem, &machine.clients()).map_err(|error| error.within("mem"))?;
+        let memory = match machine.gpu.as_ref().filter(|gpu| gpu.is_integrated()) {
+            Some(gpu) => gpu.memory_system(&machine.mem, &machine.clients())?,
+            None => {
+                MemorySystem::new(&machine.mem, &machine.clients()).map_err(|error| error.within("mem"))?
+            }
+        };
         let (mut cores, mut cpus) = (Vec::new(), Vec::new());
         for (core, config) in platform::cores_of(machine).enumerate() {
             cores.push(Core::new(&config, core, cpus.len(), &memory));
@@ -58,6 +64,7 @@ impl Detailed {
         Ok(Detailed {
             cores,
             memory,
+            gpu: None,
             cpus,
             busy: Vec::new(),
             timeline: Timeline::default(),
@@ -66,6 +73,17 @@ impl Detailed {
             woken: Vec::new(),
             last_progress: (0, Time::ZERO),
         })
+    }
+
+    pub(crate) fn build_gpu(&mut self, machine: &Machine) -> Result<(), ConfigError> {
+        self.gpu = machine.gpu.as_ref().map(|gpu| TimedGpu::new(gpu, machine, &self.memory)).transpose()?;
+        Ok(())
+    }
+
+    /// The GPU, if it has work.
+    #[inline]
+    fn busy_gpu(&self) -> Option<&TimedGpu> {
+        self.gpu.as_ref().filter(|timed| timed.gpu.is_busy())
     }
 
     /// Starts a phase: every cpu takes up the thread that the kernel has for it.
@@ -79,14 +97,19 @@ impl Detailed {
 
     /// Runs for a while, stopping at `until` unless every thread sleeps through it.
     pub(crate) fn run(&mut self, software: &mut Software, until: Time) -> Pause {
-        let chunk = self.clock.time(CHUNK / self.busy.len().max(1) as u64);
+        let workers = self.busy.len() + self.busy_gpu().map_or(0, |gpu| gpu.units);
+        let chunk = self.clock.time(CHUNK / workers.max(1) as u64);
         let until = until.min(self.timeline.now + chunk);
         loop {
-            if self.busy.is_empty() {
+            if self.gpu.is_none() && software.accelerator.is_unbuilt() {
+                return Pause::Yield;
+            }
+            if self.busy.is_empty() && (self.busy_gpu().is_none() || !software.may_run()) {
                 return self.idle(software);
             }
             let (first, second) = self.earliest_wakes();
-            let event = self.memory.next_event();
+            let gpu = self.gpu.as_ref().map_or(Time::NEVER, TimedGpu::next_event);
+            let event = self.memory.next_event().min(gpu);
             if first.min(event) == Time::NEVER {
                 return self.stalled();
             }
@@ -97,7 +120,7 @@ impl Detailed {
             if event.min(self.deadline) <= first {
                 self.advance_to(event.min(self.deadline), software);
             } else {
-                self.run_cores(first, second.min(self.deadline).min(until), software);
+                self.run_cores(first, second.min(self.deadline).min(gpu).min(until), software);
             }
         }
     }
@@ -127,14 +150,20 @@ impl Detailed {
         }
     }
 
-    /// Handles the memory system's events and the kernel's timers up to `now`.
+    /// Handles the memory system's events, the GPU's and the kernel's timers up to `now`.
     fn advance_to(&mut self, now: Time, software: &mut Software) {
         self.timeline.now = now;
         self.memory.advance(now);
         while let Some(reply) = self.memory.pop_reply() {
-            self.cores[reply.core].deliver(reply, now, &mut self.memory, software);
+            match (self.cores.get_mut(reply.core), &mut self.gpu) {
+                (Some(core), _) => core.deliver(reply, now, &mut self.memory, software),
+                (None, Some(timed)) => timed.gpu.deliver(reply, now, &mut self.memory),
+                (None, None) => unreachable!("a client is a core or a part of the GPU"),
+            }
         }
-        if self.deadline <= now {
+        let job_ended =
+            self.gpu.as_mut().is_some_and(|gpu| gpu.advance(&self.timeline, &mut self.memory, software));
+        if self.deadline <= now || job_ended {
             software.kernel.advance(self.timeline.guest());
             self.follow_kernel(software);
         }
@@ -158,7 +187,7 @@ impl Detailed {
         Pause::Yield
     }
 
-    /// Starts the idle cpus that the kernel has work for, and notes its next timer.
+    /// Starts the idle cpus and the GPU if there is work for them, and notes the kernel's next timer.
     fn follow_kernel(&mut self, software: &mut Software) {
         loop {
             software.kernel.take_interrupted(&mut self.woken);
@@ -167,6 +196,9 @@ impl Detailed {
             if wanted && self.cpus[cpu].tenant.is_none() && software.may_run() {
                 self.enter_kernel(cpu, software);
             }
+        }
+        if let Some(gpu) = &mut self.gpu {
+            gpu.take_jobs(self.timeline.now, &mut self.memory, software);
         }
         self.deadline =
             software.kernel.next_deadline().map_or(Time::NEVER, |guest| self.timeline.when(guest));
@@ -232,18 +264,22 @@ impl Detailed {
     }
 
     fn check_progress(&mut self, software: &Software) -> Pause {
-        if software.blocks != self.last_progress.0 {
+        if software.blocks != self.last_progress.0 || self.busy.is_empty() {
             self.last_progress = (software.blocks, self.timeline.now);
         }
         let patience = self.busy.iter().map(|&core| self.cores[core].clock().time(STALL_CYCLES)).max();
-        if Some(self.timeline.now - self.last_progress.1) > patience { self.stalled() } else { Pause::Yield }
+        if patience.is_some_and(|patience| self.timeline.now - self.last_progress.1 > patience) {
+            self.stalled()
+        } else {
+            Pause::Yield
+        }
     }
 
     fn stalled(&self) -> Pause {
         let cores: String = self.busy.iter().map(|&core| self.cores[core].describe_waiting()).collect();
-        Pause::Stuck(
-            format!("the model has stalled:\n{cores}{}", self.memory.describe_waiting()).trim_end().into(),
-        )
+        let gpu = self.gpu.as_ref().map(TimedGpu::describe_waiting).unwrap_or_default();
+        let report = format!("the model has stalled:\n{cores}{}\n{gpu}", self.memory.describe_waiting());
+        Pause::Stuck(report.trim_end().into())
     }
 
     /// Brings the counters up to the present, for [`Detailed::record`].
@@ -254,7 +290,10 @@ impl Detailed {
     pub(crate) fn record(&self, recorder: &mut Recorder, software: &Software) {
         self.timeline.record(recorder);
         self.cores.iter().for_each(|core| core.record(recorder));
-        self.memory.record(recorder, self.timeline.now);
+        if !self.gpu.as_ref().is_some_and(TimedGpu::is_integrated) {
+            self.memory.record(recorder, self.timeline.now);
+        }
         software.programs.record(recorder, |program| Some(self.memory.misses_of(program as u8)));
+        self.gpu.iter().for_each(|gpu| gpu.record(recorder, &self.memory, self.timeline.now));
     }
 }

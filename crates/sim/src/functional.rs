@@ -8,6 +8,8 @@ use crate::software::{Pause, Software};
 
 /// The instructions in a turn, when several cpus are busy. It bounds how far threads drift apart.
 const TURN: u64 = 10_000;
+/// The fewest cycles that a turn of the GPU stands for, so that no kernel seems to take no time.
+const LEAST_GPU_TURN: u64 = 100;
 /// The instructions after which the caller gets control back.
 const CHUNK: u64 = 1_000_000;
 
@@ -57,8 +59,16 @@ impl Functional {
             if self.cycles >= until || software.executed >= stop || rounds.next().is_none() {
                 return Pause::Yield;
             }
+            if software.accelerator.is_unbuilt() {
+                return Pause::Yield;
+            }
             software.kernel.advance(self.nanos);
+            software.accelerator.exchange_untimed(&mut software.kernel, self.nanos, true);
             self.find_busy_cpus(software);
+            if software.accelerator.is_busy_untimed() {
+                self.round_with_gpu(software);
+                return Pause::Yield;
+            }
             if !self.busy.is_empty() {
                 self.round(software, until);
                 continue;
@@ -70,7 +80,21 @@ impl Functional {
                 Idle::Finished => break,
             }
         }
+        // A kernel that began without timing ends without it.
+        if software.kernel.ending().is_none() && software.accelerator.is_busy_untimed() {
+            self.round_with_gpu(software);
+            return Pause::Yield;
+        }
         Pause::PhaseOver
+    }
+
+    /// Gives the GPU a turn, and then the cpus. The GPU's turn moves the clock too, so that timers fire.
+    fn round_with_gpu(&mut self, software: &mut Software) {
+        let cycles = software.accelerator.run_untimed(&mut software.kernel).max(LEAST_GPU_TURN);
+        self.cycles += cycles;
+        (self.nanos, self.fraction) = self.after(cycles);
+        software.accelerator.exchange_untimed(&mut software.kernel, self.nanos, false);
+        self.round(software, self.cycles + TURN);
     }
 
     fn find_busy_cpus(&mut self, software: &mut Software) {
@@ -130,5 +154,6 @@ impl Functional {
             recorder.record(Group::new("cpu").unit(name), counters);
         }
         software.programs.record(recorder, |_| None);
+        software.accelerator.record_untimed(recorder);
     }
 }

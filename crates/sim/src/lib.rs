@@ -12,7 +12,9 @@ mod platform;
 mod programs;
 mod simulation;
 mod software;
+mod timed_gpu;
 mod timeline;
 
+pub use accelerator::Launched;
 pub use options::{Mode, Options};
 pub use simulation::{Ending, Error, Finished, Progress, Simulation, definitions};

@@ -17,6 +17,14 @@ impl Meter {
         Meter { total: start.since(&start), last: start, interval, boundary: cycle.saturating_add(interval) }
     }
 
+    /// The machine has gained a part, whose counters follow all others. They count from what they hold `after` that.
+    pub(crate) fn grow(&mut self, mut before: Snapshot, after: &Snapshot) {
+        let zeros = after.since(after);
+        before.extend(&zeros);
+        self.total.extend(&zeros);
+        self.last.extend(&after.since(&before));
+    }
+
     /// Ends an interval in `cycle`. One that holds a long sleep is longer than the others.
     pub(crate) fn close_interval(
         &mut self,

@@ -1,6 +1,7 @@
 //! One run, through its phases: skip, warm up, measure.
 
 use ergscope_engine::{Definition, Layout, Recorder, Snapshot, Value};
+use ergscope_gpu::Untimed;
 use ergscope_linux::{self as linux, Kernel, Launch, LoadError};
 use ergscope_machine::Machine;
 
@@ -8,7 +9,7 @@ use crate::detailed::Detailed;
 use crate::functional::Functional;
 use crate::meter::Meter;
 use crate::software::{Pause, Software};
-use crate::{Mode, Options, platform};
+use crate::{Launched, Mode, Options, platform};
 
 /// Each program has an account in the memory system.
 const MAX_PROGRAMS: usize = 256;
@@ -54,6 +55,10 @@ pub enum Ending {
 pub struct Progress {
     /// Instructions executed so far, uncounted ones included.
     pub instructions: u64,
+    /// Whether a program has just given the machine a GPU. The definitions have grown, also for `interval`.
+    pub grown: bool,
+    /// The kernel launches that have ended since the last call, once the measurement has begun.
+    pub launched: Vec<Launched>,
     /// The statistics of an interval that has just ended.
     pub interval: Option<Vec<Value>>,
     /// New warnings.
@@ -89,13 +94,15 @@ pub struct Simulation {
     detailed: Option<Detailed>,
     layout: Layout,
     phase: Phase,
+    /// The guest's clock when the measurement began.
+    origin: u64,
     ending: Option<Ending>,
 }
 
 /// Every statistic of a detailed run on `machine`, with those of a mix's first two programs.
 pub fn definitions(machine: &Machine) -> Result<Vec<Definition>, Error> {
     let kernel = Kernel::new(platform::of(machine))?;
-    Ok(Simulation::of(machine, Software::new(kernel, 2), Options::default())?.definitions())
+    Ok(Simulation::of(machine, Software::new(kernel, machine, 2), Options::default())?.definitions())
 }
 
 impl Simulation {
@@ -108,7 +115,7 @@ impl Simulation {
         for launch in launches {
             kernel.spawn(launch)?;
         }
-        Simulation::of(machine, Software::new(kernel, launches.len()), options)
+        Simulation::of(machine, Software::new(kernel, machine, launches.len()), options)
     }
 
     fn of(machine: &Machine, mut software: Software, options: Options) -> Result<Simulation, Error> {
@@ -121,8 +128,12 @@ impl Simulation {
             detailed: detailed.transpose().map_err(|error| machine.locate(&error))?,
             layout: Layout::default(),
             phase: Phase::Skip,
+            origin: 0,
             ending: None,
         };
+        if machine.gpu.is_some() {
+            simulation.build_gpu()?;
+        }
         simulation.layout = Layout::of(|recorder| simulation.record(recorder));
         Ok(simulation)
     }
@@ -132,9 +143,28 @@ impl Simulation {
         self.layout.definitions().collect()
     }
 
+    /// The statistics of each kernel launch.
+    pub fn launch_definitions(&self) -> Vec<Definition> {
+        let timed =
+            self.detailed.as_ref().and_then(|detailed| Some(detailed.gpu.as_ref()?.gpu.launch_definitions()));
+        timed
+            .or_else(|| Some(self.software.accelerator.untimed.as_ref()?.launch_definitions()))
+            .unwrap_or_default()
+    }
+
+    /// The machine, with the GPU that a program has made it take.
+    pub fn machine(&self) -> &Machine {
+        &self.software.accelerator.machine
+    }
+
     /// Simulates for some milliseconds of host time.
     pub fn advance(&mut self) -> Progress {
         let mut warnings = Vec::new();
+        let grown = self.software.accelerator.is_unbuilt();
+        if grown && let Err(error) = self.add_gpu() {
+            self.ending = Some(Ending::Failed(error.to_string()));
+        }
+        let counting = matches!(self.phase, Phase::Measure(_));
         if self.ending.is_none() {
             match self.run() {
                 Pause::Yield => {}
@@ -151,7 +181,34 @@ impl Simulation {
         warnings.extend(self.software.kernel.take_warnings());
         let due = matches!(&self.phase, Phase::Measure(meter) if self.cycle() >= meter.boundary);
         let interval = if due { self.close_interval() } else { None };
-        Progress { instructions: self.software.executed, interval, warnings, finished: self.ending.is_some() }
+        let since_origin = |launch: Launched| Launched {
+            nanos: launch.nanos.map(|at| at.saturating_sub(self.origin)),
+            ..launch
+        };
+        let launched =
+            self.software.accelerator.launched.drain(..).filter(|_| counting).map(since_origin).collect();
+        let (instructions, finished) = (self.software.executed, self.ending.is_some());
+        Progress { instructions, grown, launched, interval, warnings, finished }
+    }
+
+    fn build_gpu(&mut self) -> Result<(), Error> {
+        let accelerator = &mut self.software.accelerator;
+        let machine = &accelerator.machine;
+        accelerator.untimed = machine.gpu.as_ref().map(Untimed::new);
+        let built = self.detailed.as_mut().map_or(Ok(()), |detailed| detailed.build_gpu(machine));
+        Ok(built.map_err(|error| machine.locate(&error))?)
+    }
+
+    /// Builds the GPU that a program has asked for in the middle of the run.
+    fn add_gpu(&mut self) -> Result<(), Error> {
+        let before = self.snapshot();
+        self.build_gpu()?;
+        self.layout = Layout::of(|recorder| self.record(recorder));
+        let after = self.snapshot();
+        if let Phase::Measure(meter) = &mut self.phase {
+            meter.grow(before, &after);
+        }
+        Ok(())
     }
 
     /// Ends the run, wherever it is.
@@ -187,6 +244,10 @@ impl Simulation {
             }
             Phase::Warmup => {
                 self.phase = Phase::Measure(self.start_meter());
+                self.origin = self
+                    .detailed
+                    .as_ref()
+                    .map_or(self.functional.now(), |detailed| detailed.timeline.guest());
                 self.options.max_instructions.unwrap_or(u64::MAX)
             }
             Phase::Measure(_) => {
@@ -224,6 +285,7 @@ impl Simulation {
         Snapshot::take(|recorder| self.record(recorder))
     }
 
+    /// The GPU comes last, because it may join during the run.
     fn record(&self, recorder: &mut Recorder) {
         self.software.kernel.record(recorder);
         match &self.detailed {

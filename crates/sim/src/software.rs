@@ -2,6 +2,7 @@
 
 use ergscope_cpu::{Executed, Source};
 use ergscope_linux::Kernel;
+use ergscope_machine::Machine;
 use ergscope_memory::PageTable;
 use ergscope_vm::SpaceId;
 use ergscope_x86::uop::Cracked;
@@ -37,10 +38,10 @@ pub(crate) enum Pause {
 }
 
 impl Software {
-    pub(crate) fn new(mut kernel: Kernel, programs: usize) -> Software {
+    pub(crate) fn new(mut kernel: Kernel, machine: &Machine, programs: usize) -> Software {
         ergscope_runtime::install(&mut kernel);
         Software {
-            accelerator: Accelerator::default(),
+            accelerator: Accelerator::new(machine),
             programs: Programs::new(programs),
             executed: 0,
             limit: 0,

@@ -7,18 +7,21 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, bail};
+use ergscope_gpu_isa::Isa;
 use ergscope_report::printable;
 use ergscope_x86::{Syntax, disassemble};
 
 use crate::elf::{Code, Elf};
 
 const MAX_FILE_GIB: u64 = 4;
+/// Where an ELF file names its processor.
+const ELF_MACHINE: Range<usize> = 18..20;
 /// Room for eight bytes of encoding. A longer instruction pushes its text to the right.
 const ENCODING_WIDTH: usize = 24;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// An x86 ELF program, library or object file
+    /// An x86 ELF program, library or object file, or an object file for Southern Islands
     file: PathBuf,
     /// List only this function, named as in the symbol table
     #[arg(short, long, value_name = "NAME")]
@@ -38,13 +41,21 @@ struct Piece<'a> {
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let name = args.file.display();
     let bytes = read(&args.file).context(name.to_string())?;
+    if bytes.starts_with(&object::elf::ELFMAG)
+        && bytes.get(ELF_MACHINE) == Some(&object::elf::EM_AMDGPU.to_le_bytes())
+    {
+        list_gpu(&args, &bytes, Isa::SouthernIslands).context(name.to_string())?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let elf = Elf::parse(&bytes).context(name.to_string())?;
     let pieces: Vec<Piece> = match &args.function {
         Some(function) => elf.code.iter().flat_map(|code| functions_named(function, &elf, code)).collect(),
         None => elf.code.iter().flat_map(|code| whole_section(&elf, code)).collect(),
     };
     match args.function {
-        Some(function) if pieces.is_empty() => bail!("{name}: no function is named {function}; is the file stripped?"),
+        Some(function) if pieces.is_empty() => {
+            bail!("{name}: no function is named {function}; is the file stripped?")
+        }
         None if pieces.is_empty() => bail!("{name}: the file holds no code"),
         _ => {}
     }
@@ -54,6 +65,23 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     out.flush()?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn list_gpu(args: &Args, object: &[u8], isa: Isa) -> anyhow::Result<()> {
+    if args.intel {
+        bail!("--intel is for x86 code, and this is a GPU's");
+    }
+    let (listing, mut text, mut label) = (isa.disassemble(object)?, String::new(), None);
+    for line in listing.lines() {
+        label = line.strip_suffix(':').or(label);
+        if args.function.is_none() || args.function.as_deref() == label {
+            text += &(line.split('\t').map(printable).collect::<Vec<_>>().join("\t") + "\n");
+        }
+    }
+    match &args.function {
+        Some(function) if text.is_empty() => bail!("no function is named {function}"),
+        _ => Ok(io::stdout().write_all(text.as_bytes())?),
+    }
 }
 
 fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
@@ -66,7 +94,8 @@ fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
 
 /// Decoding starts afresh at each symbol, so that padding cannot put it out of step.
 fn whole_section<'a>(elf: &'a Elf, code: &'a Code) -> Vec<Piece<'a>> {
-    let mut starts: Vec<_> = elf.symbols_in(code).iter().map(|(offset, it)| (*offset, Some(it.name.as_str()))).collect();
+    let mut starts: Vec<_> =
+        elf.symbols_in(code).iter().map(|(offset, it)| (*offset, Some(it.name.as_str()))).collect();
     starts.dedup_by_key(|start| start.0);
     if starts.first().is_none_or(|first| first.0 > 0) {
         starts.insert(0, (0, None));

@@ -12,14 +12,17 @@ pub(crate) struct Args {
     /// A preset or a machine file, to check and print with every setting explained
     #[arg(value_name = "NAME|FILE.toml")]
     machine: Option<String>,
+    /// Give it the GPU of another preset or file first
+    #[arg(long, value_name = "NAME|FILE.toml", requires = "machine")]
+    gpu: Option<String>,
     /// Change one setting first; repeatable
     #[arg(long = "set", value_name = "PATH=VALUE", requires = "machine")]
     settings: Vec<String>,
 }
 
-pub(crate) fn run(Args { machine, settings }: Args) -> anyhow::Result<ExitCode> {
+pub(crate) fn run(Args { machine, gpu, settings }: Args) -> anyhow::Result<ExitCode> {
     let text = match machine {
-        Some(machine) => MachineArgs { machine, settings }.load()?.to_toml(),
+        Some(machine) => MachineArgs { machine, gpu, settings }.load()?.to_toml(),
         None => list()?,
     };
     io::stdout().write_all(text.as_bytes())?;

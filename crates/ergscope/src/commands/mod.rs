@@ -8,6 +8,7 @@ mod disasm;
 mod dram;
 mod machines;
 mod noc;
+mod occupancy;
 mod report;
 mod run;
 
@@ -25,6 +26,8 @@ pub(crate) enum Command {
     Counters(counters::Args),
     /// List a program's machine code
     Disasm(disasm::Args),
+    /// Say how much of a kernel a compute unit holds, and what limits that
+    Occupancy(occupancy::Args),
     /// Run a DRAM on its own, on a trace of requests
     Dram(dram::Args),
     /// Run a network on its own, under synthetic traffic
@@ -41,6 +44,7 @@ impl Command {
             Command::Machines(args) => machines::run(args),
             Command::Counters(args) => counters::run(args),
             Command::Disasm(args) => disasm::run(args),
+            Command::Occupancy(args) => occupancy::run(args),
             Command::Dram(args) => dram::run(args),
             Command::Noc(args) => noc::run(args),
             Command::Bench(args) => bench::run(args),

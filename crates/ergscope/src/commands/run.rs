@@ -16,7 +16,9 @@ use crate::stopwatch::Stopwatch;
 use crate::{FAILED, SIGNALLED, count, drive, terminal};
 
 #[derive(clap::Args)]
-#[command(override_usage = "ergscope run [OPTIONS] -- PROGRAM [ARGS]...\n       ergscope run [OPTIONS] --mix FILE.toml")]
+#[command(
+    override_usage = "ergscope run [OPTIONS] -- PROGRAM [ARGS]...\n       ergscope run [OPTIONS] --mix FILE.toml"
+)]
 pub(crate) struct Args {
     /// The program, found on PATH as a shell would, and its arguments
     #[arg(value_name = "PROGRAM", trailing_var_arg = true, required_unless_present = "mix")]
@@ -88,6 +90,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         status: exit_status(&outcome.ending),
         ending: outcome.ending,
         warnings: [machine.warnings(), &outcome.warnings].concat(),
+        kernels: outcome.kernels,
         host: stopwatch.read(outcome.instructions),
     };
     let results = Results { run, stats: outcome.stats };
@@ -100,7 +103,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 impl Args {
     fn destination(&self) -> Destination {
-        let subject = self.mix.as_ref().map_or_else(|| Path::new(&self.command[0]).file_name(), |mix| mix.file_stem());
+        let subject =
+            self.mix.as_ref().map_or_else(|| Path::new(&self.command[0]).file_name(), |mix| mix.file_stem());
         match &self.out {
             Some(path) => Destination::Folder { path: path.clone(), force: self.force },
             None => Destination::New { label: subject.unwrap_or_default().to_string_lossy().into() },

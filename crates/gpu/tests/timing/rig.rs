@@ -151,7 +151,7 @@ impl Rig {
     pub(crate) fn run_untimed(&mut self, grid: Grid, p: u64) -> Statistics {
         let mut gpu = Untimed::new(&self.config);
         gpu.submit(0, self.job(grid, p)).unwrap();
-        (0..1000).for_each(|_| gpu.run(&mut self.data, 100_000).unwrap());
+        assert!(gpu.run(&mut self.data, 10_000_000).unwrap() > 0);
         Statistics::of(gpu.launch_definitions(), gpu.pop_done().unwrap())
     }
 

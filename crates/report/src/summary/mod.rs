@@ -1,6 +1,7 @@
 //! The one-screen summary.
 
 mod bottleneck;
+mod kernels;
 mod tables;
 
 use ergscope_results::{Ending, Mode, Results, Run, Stats};
@@ -24,6 +25,7 @@ pub fn summary(results: &Results, style: Style) -> String {
     }
     let units = if run.programs.len() > 1 { tables::programs(results) } else { tables::cores(stats) };
     sections.push(units.lines(style));
+    sections.push(kernels::table(results).lines(style));
     if is_timed {
         sections.push(wrap(&bottleneck::sentence(stats), WIDTH));
     }

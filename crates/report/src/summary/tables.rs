@@ -26,8 +26,8 @@ const NOTABLE_TLB_MISSES: f64 = 1.0;
 /// A label on the left, and figures aligned on the right.
 #[derive(Default)]
 pub(super) struct Table {
-    header: Vec<&'static str>,
-    rows: Vec<(String, Vec<String>)>,
+    pub(super) header: Vec<&'static str>,
+    pub(super) rows: Vec<(String, Vec<String>)>,
 }
 
 impl Table {
