@@ -294,7 +294,8 @@ impl Stages {
         let Config { commit_width, issue_width, dispatch_width, .. } = cycle.shared.config;
         let store_width = cycle.shared.config.lsq.stores_per_cycle;
 
-        self.commit.share(threads, commit_width, |thread, width| thread.commit(cycle, width));
+        let (committed, _) =
+            self.commit.share(threads, commit_width, |thread, width| thread.commit(cycle, width));
         self.stores.share(threads, store_width, |thread, width| thread.write_stores(cycle, width));
 
         cycle.shared.units.begin_cycle();
@@ -314,7 +315,10 @@ impl Stages {
         );
         cycle.shared.slots[threads[owner].stall(cycle.number) as usize] += u64::from(dispatch_width - used);
 
-        self.fetch.fetch(threads, cycle);
+        let fetched = self.fetch.fetch(threads, cycle);
+
+        // A thread that had to give way may go in the next cycle.
+        cycle.moved |= threads.len() > 1 && (committed + used > 0 || fetched);
     }
 }
 

@@ -57,21 +57,20 @@ pub(crate) struct FetchArbiter {
 }
 
 impl FetchArbiter {
+    /// Says whether any thread used the cycle.
     #[inline(always)]
-    pub(crate) fn fetch(&mut self, threads: &mut [Thread], cycle: &mut Cycle) {
+    pub(crate) fn fetch(&mut self, threads: &mut [Thread], cycle: &mut Cycle) -> bool {
         if let [only] = threads {
-            only.fetch(cycle);
-            return;
+            return only.fetch(cycle);
         }
         let mut others_first = (self.current + 1..threads.len()).chain(0..=self.current);
         match cycle.shared.config.smt.fetch {
             FetchPolicy::TimeSliced => {
-                self.current =
-                    others_first.find(|&thread| threads[thread].fetch(cycle)).unwrap_or(self.current);
+                let fetched = others_first.find(|&thread| threads[thread].fetch(cycle));
+                self.current = fetched.unwrap_or(self.current);
+                fetched.is_some()
             }
-            FetchPolicy::Shared => others_first.for_each(|thread| {
-                threads[thread].fetch(cycle);
-            }),
+            FetchPolicy::Shared => others_first.filter(|&thread| threads[thread].fetch(cycle)).count() > 0,
             FetchPolicy::SwitchOnEvent => {
                 let next = others_first.find(|&thread| threads[thread].front.path != Path::Stopped);
                 self.switch_on_event(
@@ -80,9 +79,7 @@ impl FetchArbiter {
                     cycle.number,
                     &cycle.shared.config.smt,
                 );
-                if cycle.number >= self.since {
-                    threads[self.current].fetch(cycle);
-                }
+                cycle.number >= self.since && threads[self.current].fetch(cycle)
             }
         }
     }

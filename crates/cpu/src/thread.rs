@@ -75,7 +75,7 @@ pub(crate) struct Cycle<'a> {
     pub(crate) shared: &'a mut Shared,
     pub(crate) memory: &'a mut MemorySystem,
     pub(crate) source: &'a mut dyn Source,
-    /// Whether anything has happened that may let more happen in the next cycle.
+    /// Whether a stage has more to do in the next cycle. If not, the core sleeps until a timer or a reply.
     pub(crate) moved: bool,
 }
 
@@ -158,14 +158,13 @@ impl Thread {
             && self.lsu.stores.has_drained()
     }
 
-    /// The first cycle after an idle `cycle` in which it can move without news from memory.
+    /// The first cycle after `cycle` in which a timer lets it move.
     #[inline]
     pub(crate) fn next_activity(&self, cycle: u64, config: &Config) -> u64 {
-        let future = |at: u64| (at > cycle).then_some(at);
-        let commit = self.next_commit(config.commit_latency).map(|at| at.max(cycle + 1));
-        let times =
-            [self.wheel.next_after(cycle), commit, future(self.front.resume_at), future(self.replay_at)];
-        times.into_iter().flatten().min().unwrap_or(u64::MAX)
+        let future = |at: u64| if at > cycle { at } else { u64::MAX };
+        let issue = self.wheel.next_after(cycle).unwrap_or(u64::MAX);
+        let commit = self.next_commit(config.commit_latency).map_or(u64::MAX, |at| at.max(cycle + 1));
+        issue.min(commit).min(future(self.front.resume_at)).min(future(self.replay_at))
     }
 }
 

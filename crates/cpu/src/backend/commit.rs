@@ -32,7 +32,6 @@ impl Thread {
         self.lsu.stores.committed += stores;
         self.counts.thread.instructions += instructions;
         self.counts.committed_slots += u64::from(slots);
-        cycle.moved |= head != first;
         self.probe_commit(first, cycle);
         self.release_head(cycle.number);
         slots

@@ -15,13 +15,13 @@ impl Thread {
         if cycle.number < self.replay_at || width == 0 {
             return 0;
         }
-        let first = self.window.dispatched;
         let (mut left, mut slots, mut wasted) = (room, 0, 0);
         while self.window.dispatched < self.window.fetched {
             let entry = self.window.at(self.window.dispatched);
             let op = &entry.op;
             let slot = u32::from(!op.traits.contains(Traits::FUSED));
             if slots + slot > width {
+                cycle.moved = true;
                 break;
             }
             let after = left - cycle.shared.units.of(op.class).takes - Resources::of_traits(op.traits);
@@ -40,7 +40,6 @@ impl Thread {
         self.counts.dispatched_slots += u64::from(slots);
         cycle.shared.slots[Slot::Used as usize] += u64::from(slots - wasted);
         cycle.shared.slots[Slot::WrongPath as usize] += u64::from(wasted);
-        cycle.moved |= self.window.dispatched != first;
         slots
     }
 

@@ -33,6 +33,7 @@ pub(crate) struct LoadStoreUnit {
 #[derive(Clone, Copy)]
 struct Blocked {
     load: Sequence,
+    store: u16,
     /// The predictor let it pass the store, which will find that out when it has its address.
     passed: bool,
 }
@@ -119,19 +120,14 @@ impl Thread {
             }
             Class::StoreAddress => {
                 let locked = op.traits.contains(Traits::LOCKED);
-                lsu.stores.push(Store {
-                    address,
-                    size,
-                    pc,
-                    sequence,
-                    locked,
-                    integer_data: None,
-                    outstanding: 0,
-                });
+                lsu.stores.push(Store { address, size, pc, sequence, locked, ..Store::default() });
+                entry.store = lsu.stores.youngest() as u16;
                 lsu.predictor.dispatch_store(pc, sequence)
             }
-            Class::StoreData => {
-                lsu.stores.youngest_mut().integer_data = Some(first_source);
+            class if class.is_store_data() => {
+                entry.store = lsu.stores.youngest() as u16;
+                lsu.stores.stores[usize::from(entry.store)].integer_data =
+                    (class == Class::StoreData).then_some(first_source);
                 0
             }
             _ => 0,
@@ -169,12 +165,16 @@ impl Thread {
             }
             return;
         }
-        if entry.op.class == Class::Prefetch && !entry.marks.contains(Marks::WRONG_PATH) {
-            self.prefetch(slot, cycle);
-        }
+        let Entry { op, marks, store, .. } = *entry;
         self.finish(slot, now + latency, now);
-        if !self.lsu.blocked.is_empty() {
-            self.retry_blocked_loads(cycle);
+        match op.class {
+            _ if marks.contains(Marks::WRONG_PATH) => {}
+            Class::Prefetch => self.prefetch(slot, cycle),
+            Class::Fence => {}
+            _ if self.lsu.stores.stores[usize::from(store)].awaited => {
+                self.retry_loads_blocked_by(store, cycle)
+            }
+            _ => {}
         }
     }
 
@@ -197,7 +197,9 @@ impl Thread {
                 if forwarded.is_none() {
                     let passed =
                         !self.has_issued(store.sequence) && !self.lsu.predictor.foresees(pc, store.pc);
-                    self.lsu.blocked.push(Blocked { load, passed });
+                    let store = self.window[slot].store;
+                    self.lsu.stores.stores[usize::from(store)].awaited = true;
+                    self.lsu.blocked.push(Blocked { load, store, passed });
                 }
                 return forwarded;
             }
@@ -244,14 +246,16 @@ impl Thread {
         sequence < self.window.head || self.window.at(sequence).done != UNKNOWN
     }
 
-    /// Looks again at the loads that wait for stores, since half of a store has issued.
-    fn retry_blocked_loads(&mut self, cycle: &Cycle) {
+    /// Looks again at the loads that wait for a store, since half of it has issued.
+    fn retry_loads_blocked_by(&mut self, place: u16, cycle: &Cycle) {
         let mut blocked = std::mem::take(&mut self.lsu.blocked);
-        blocked.retain(|&Blocked { load, passed }| {
+        blocked.retain(|&Blocked { load, store, passed }| {
+            if store != place {
+                return true;
+            }
             let slot = self.window.slot(load);
             if passed {
-                let store = self.lsu.stores.stores[usize::from(self.window[slot].store)].sequence;
-                if self.has_issued(store) {
+                if self.has_issued(self.lsu.stores.stores[usize::from(store)].sequence) {
                     self.squash.violated_by(load);
                 }
                 return true;

@@ -14,6 +14,8 @@ pub(super) struct Store {
     pub(super) sequence: Sequence,
     /// The producer of its data, if that is in an integer register.
     pub(super) integer_data: Option<Sequence>,
+    /// A load waits for its address or its data.
+    pub(super) awaited: bool,
     /// Its load has already taken the line.
     pub(super) locked: bool,
     /// Its accesses that the memory system has yet to answer.
@@ -70,8 +72,8 @@ impl StoreQueue {
     }
 
     #[inline]
-    pub(super) fn youngest_mut(&mut self) -> &mut Store {
-        &mut self.stores[self.place(self.tail - 1)]
+    pub(super) fn youngest(&self) -> usize {
+        self.place(self.tail - 1)
     }
 
     #[inline]

@@ -66,7 +66,7 @@ pub(crate) struct Entry {
     /// For each source, its producer's slot, and the next waiter on that producer.
     pub(super) producers: [u16; 3],
     pub(super) next_waiter: [u16; 3],
-    /// A place in the store queue.
+    /// The place in the store queue of the store that it is half of, or overlaps.
     pub(super) store: u16,
 }
 

@@ -18,7 +18,7 @@ impl Thread {
         if self.window.fetched == self.window.tail && !self.feed(cycle) {
             return false;
         }
-        cycle.moved = true;
+        let was_empty = self.window.dispatched == self.window.fetched;
         let pc = self.window.at(self.window.fetched).pc;
         if let (Some(cache), None) = (&mut cycle.shared.uop_cache, self.front.cursor) {
             self.front.cursor = Some(cache.open(self.guest.space, pc, &mut self.counts.uop_cache));
@@ -31,6 +31,7 @@ impl Thread {
             }
             _ => self.decode(pc, cycle),
         }
+        cycle.moved |= was_empty || self.front.queued_slots < cycle.shared.config.uop_queue_entries;
         true
     }
 
