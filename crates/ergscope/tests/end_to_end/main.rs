@@ -3,6 +3,7 @@
 mod bad_input;
 mod manual;
 mod mix;
+mod opencl;
 mod options;
 mod programs;
 #[cfg(feature = "slow-tests")]

@@ -18,6 +18,7 @@ pub(super) enum Error {
     CompileProgramFailure = -15,
     LinkerNotAvailable = -16,
     LinkProgramFailure = -17,
+    KernelArgInfoNotAvailable = -19,
     InvalidValue = -30,
     InvalidDeviceType = -31,
     InvalidPlatform = -32,

@@ -94,7 +94,7 @@ impl Api<'_> {
                 let bytes = self.guest.read(value, size).map_err(|_| InvalidArgValue)?;
                 Argument::Value { bytes, alignment: layout.alignment }
             }
-            ParameterKind::Sampler => return Err(InvalidSampler),
+            ParameterKind::Sampler => return require(size == WORD, InvalidArgSize).and(Err(InvalidSampler)),
         };
         self.objects.get_mut::<Kernel>(handle)?.arguments[index as usize] = Some(argument);
         Ok(())
@@ -117,8 +117,13 @@ impl Api<'_> {
     pub(super) fn argument_info(&mut self, handle: Handle, index: u32, query: Query) -> Result {
         const NO_ACCESS_QUALIFIER: u32 = 0x11a3;
         const QUALIFIERS: [(&str, u64); 3] = [("const", 1), ("restrict", 2), ("volatile", 4)];
-        let parameters = &self.objects.get::<Kernel>(handle)?.signature.parameters;
-        let parameter = parameters.get(index as usize).ok_or(InvalidArgIndex)?;
+        let kernel = self.objects.get::<Kernel>(handle)?;
+        let parameter = kernel.signature.parameters.get(index as usize).ok_or(InvalidArgIndex)?;
+        let program = self.objects.get::<Program>(kernel.program)?;
+        require(
+            program.source.is_none() || program.options.contains("-cl-kernel-arg-info"),
+            KernelArgInfoNotAvailable,
+        )?;
         let bit = |(qualifier, bit)| if parameter.qualifiers.contains(qualifier) { bit } else { 0 };
         let value = match query.name {
             0x1196 => uint(match parameter.kind {

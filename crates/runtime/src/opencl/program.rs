@@ -88,7 +88,12 @@ impl Api<'_> {
         require(count == 1, InvalidDevice)?;
         let binary = self.read_binary(lengths, binaries);
         self.guest.give(statuses, &uint(binary.as_ref().err().map_or(0, |&error| error as u32)))?;
-        self.create(Program { context, binary: Some(binary?), ..Program::default() }, Some(context))
+        let binary = binary?;
+        self.objects.have_room()?;
+        // Programs often make kernels from an executable without building it, since drivers allow that.
+        let load = || Module::load(self.driver.device.isa, &binary.code, &mut self.driver.memory).ok();
+        let module = (binary.stage == Stage::Executable).then(load).flatten();
+        self.create(Program { context, binary: Some(binary), module, ..Program::default() }, Some(context))
     }
 
     fn read_binary(&mut self, lengths: u64, binaries: u64) -> Result<Binary> {
