@@ -1,5 +1,6 @@
 //! What a memory instruction touched, for coalescing and bank conflicts.
 
+use crate::activity::Operation;
 use crate::lanes::{LANES, Lanes, lanes_in};
 
 /// Where an access goes.
@@ -7,7 +8,7 @@ use crate::lanes::{LANES, Lanes, lanes_in};
 pub enum Space {
     /// Buffers, with an address for each lane.
     Global,
-    /// Buffers, with one address for the wavefront, given as lane 0.
+    /// Buffers, through the constant cache. AMD's have one address for the wavefront, given as lane 0.
     Scalar,
     /// Work-items' private memory. Its device addresses lie above every buffer.
     Scratch,
@@ -24,6 +25,16 @@ pub enum AccessKind {
     Store,
     /// Reads and writes in one step.
     Atomic,
+}
+
+impl AccessKind {
+    pub(crate) fn in_local_memory(self) -> Operation {
+        match self {
+            AccessKind::Load => Operation::LocalLoad,
+            AccessKind::Store => Operation::LocalStore,
+            AccessKind::Atomic => Operation::LocalAtomic,
+        }
+    }
 }
 
 /// The memory that one instruction touched. Keep one, and pass it to every step.

@@ -55,6 +55,7 @@ operations! {
     IntegerAdd "integer_add" Vector "Integer additions, comparisons, minima and maxima";
     Multiply24 "multiply24" Vector "24-bit integer multiplications";
     Multiply32 "multiply32" Vector "32-bit integer multiplications";
+    IntegerDivide "integer_divide" Vector "Integer divisions and remainders, where they are instructions";
     Convert "convert" Vector "Conversions between number formats, and rounding";
     FloatAdd "float_add" Vector "Single-precision additions, comparisons, minima and maxima";
     FloatMultiply "float_multiply" Vector "Single-precision multiplications";
@@ -68,8 +69,9 @@ operations! {
     Logarithm "logarithm" Vector "Logarithms";
     Sine "sine" Vector "Sines and cosines";
     Exponential "exponential" Vector "Exponentials";
+    Tensor "tensor" Vector "Matrix multiply-adds on tensor cores";
     Scalar "scalar" Scalar "Scalar arithmetic, logic and copies";
-    ScalarLoad "scalar_load" ScalarMemory "Scalar loads";
+    ScalarLoad "scalar_load" ScalarMemory "Scalar loads, and loads of constants";
     ScalarControl "scalar_control" ScalarMemory "Scalar-cache invalidations and reads of the clock";
     Branch "branch" Branch "Jumps, calls and returns";
     LocalLoad "local_load" Local "Loads from local memory";
@@ -141,6 +143,15 @@ pub struct Next {
     pub wait: Option<Wait>,
     /// Its operands.
     pub registers: RegisterTraffic,
+}
+
+/// The registers that an instruction reads and writes, for a scoreboard. Empty where the compiler keeps order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Dependences<'a> {
+    /// The numbers of those that it reads.
+    pub reads: &'a [u16],
+    /// The numbers of those that it writes.
+    pub writes: &'a [u16],
 }
 
 /// Running totals of what wavefronts executed. Stepping and running count alike.

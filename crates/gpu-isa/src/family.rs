@@ -4,11 +4,12 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use crate::access::Access;
-use crate::activity::{Counts, Next};
+use crate::activity::{Counts, Dependences, Next};
 use crate::fault::Trap;
 use crate::launch::{Argument, Grid, LaunchError};
 use crate::memory::DeviceMemory;
-use crate::work_group::{Executed, Status};
+use crate::ptx::Arrival;
+use crate::work_group::{Executed, Status, Whereabouts};
 
 /// A kernel's code, with its calling convention.
 pub(crate) trait Program: Debug + Send + Sync {
@@ -18,6 +19,11 @@ pub(crate) trait Program: Debug + Send + Sync {
     /// A wavefront that is yet to be started. `parameters` is their address, and `number` tells its scratch memory
     /// from that of other wavefronts.
     fn wavefront(self: Arc<Self>, parameters: u64, number: u64) -> Box<dyn Wavefront>;
+
+    /// The size of each parameter, if the compiler's object tells.
+    fn parameter_sizes(&self) -> Vec<u32> {
+        Vec::new()
+    }
 }
 
 /// What a launch hands to its kernel.
@@ -33,6 +39,7 @@ pub(crate) struct Surroundings<'a> {
     pub(crate) local: &'a mut [u8],
     pub(crate) access: &'a mut Access,
     pub(crate) counts: &'a mut Counts,
+    pub(crate) whereabouts: Option<Whereabouts>,
 }
 
 pub(crate) trait Wavefront: Debug + Send {
@@ -41,11 +48,23 @@ pub(crate) trait Wavefront: Debug + Send {
 
     fn peek(&self) -> Next;
 
+    fn dependences(&self) -> Dependences<'_> {
+        Dependences::default()
+    }
+
     /// Executes one instruction.
     fn step(&mut self, around: &mut Surroundings) -> Result<Executed, Trap>;
 
     /// Executes until a barrier, the end, or `budget` runs out; takes what it executed off `budget`.
     fn run(&mut self, around: &mut Surroundings, budget: &mut u64) -> Result<Status, Trap>;
+
+    /// What it asked of the barrier that it has come to.
+    fn arrival(&self) -> Arrival {
+        Arrival::default()
+    }
+
+    /// Takes the result of a barrier that reduces.
+    fn receive(&mut self, _value: u32) {}
 
     /// The text of the last instruction that it executed, or tried to.
     fn last_instruction(&self) -> String;

@@ -49,6 +49,15 @@ pub enum Cause {
     /// It trapped, or halted to wait for a debugger.
     #[error("the kernel trapped or halted")]
     Trap,
+    /// An `assert` was false. The fault's instruction is its text.
+    #[error("an assertion failed")]
+    Assertion,
+    /// Its calls nest too deep.
+    #[error("the stack overflowed")]
+    Stack,
+    /// All of a work-group's wavefronts wait, at barriers that need more of them.
+    #[error("no barrier can complete, for each lacks work-items that wait at another or have ended")]
+    Deadlock,
 }
 
 fn kind_text(kind: AccessKind) -> &'static str {

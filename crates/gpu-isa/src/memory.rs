@@ -2,6 +2,8 @@
 
 use thiserror::Error;
 
+use crate::printed::Printout;
+
 /// The lowest address, far enough up that a null pointer with an offset still faults.
 const FIRST_ADDRESS: u64 = 0x1000_0000;
 const ALIGNMENT: u64 = 4096;
@@ -36,6 +38,7 @@ pub struct DeviceMemory {
     buffers: Vec<Buffer>,
     used: u64,
     capacity: u64,
+    pub(crate) printed: Printout,
 }
 
 impl DeviceMemory {
@@ -44,7 +47,12 @@ impl DeviceMemory {
 
     /// An empty memory with room for `capacity` bytes (at most [`Self::MAX_CAPACITY`]) in up to 2²⁰ buffers.
     pub fn new(capacity: u64) -> DeviceMemory {
-        DeviceMemory { buffers: Vec::new(), used: 0, capacity: capacity.min(Self::MAX_CAPACITY) }
+        DeviceMemory {
+            buffers: Vec::new(),
+            used: 0,
+            capacity: capacity.min(Self::MAX_CAPACITY),
+            printed: Printout::default(),
+        }
     }
 
     /// Makes a buffer of zeros, aligned to 4 KiB, and returns its address.
@@ -79,6 +87,11 @@ impl DeviceMemory {
     pub fn free(&mut self, address: u64) -> bool {
         let found = self.buffers.binary_search_by_key(&address, |buffer| buffer.address);
         found.map(|index| self.used -= self.buffers.remove(index).size as u64).is_ok()
+    }
+
+    /// What CUDA kernels have printed since the last call.
+    pub fn take_printed(&mut self) -> Printout {
+        std::mem::take(&mut self.printed)
     }
 
     /// Bytes in all buffers.

@@ -5,13 +5,15 @@ use std::sync::Arc;
 use crate::family::Program;
 use crate::image::LoadError;
 use crate::memory::DeviceMemory;
-use crate::southern_islands;
+use crate::{ptx, southern_islands};
 
 /// An instruction set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Isa {
     /// AMD's first GCN generation, as clang compiles for `amdgcn-mesa-mesa3d` and `tahiti`.
     SouthernIslands,
+    /// NVIDIA's virtual instruction set, as text.
+    Ptx,
 }
 
 impl Isa {
@@ -19,6 +21,7 @@ impl Isa {
     pub const fn wavefront_size(self) -> u32 {
         match self {
             Isa::SouthernIslands => 64,
+            Isa::Ptx => 32,
         }
     }
 
@@ -26,6 +29,7 @@ impl Isa {
     pub fn disassemble(self, object: &[u8]) -> Result<String, LoadError> {
         match self {
             Isa::SouthernIslands => southern_islands::list(object),
+            Isa::Ptx => ptx::list(object),
         }
     }
 }
@@ -67,6 +71,22 @@ impl Kernel {
     pub fn resources(&self) -> Resources {
         self.resources
     }
+
+    /// The bytes of each of its parameters. Only PTX tells.
+    pub fn parameter_sizes(&self) -> Vec<u32> {
+        self.program.parameter_sizes()
+    }
+}
+
+/// A module's variable in global or constant memory. Only PTX lists them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Variable {
+    /// Its name in the object.
+    pub name: String,
+    /// Its device address.
+    pub address: u64,
+    /// Its bytes.
+    pub size: u64,
 }
 
 /// A compiled program, with its code and constants in device memory.
@@ -74,13 +94,15 @@ impl Kernel {
 pub struct Module {
     pub(crate) address: u64,
     pub(crate) kernels: Vec<Kernel>,
+    pub(crate) variables: Vec<Variable>,
 }
 
 impl Module {
-    /// Loads a compiler's object: at most 16 MiB of code, and 256 MiB with its constants.
+    /// Loads a compiler's object: at most 16 MiB of code, and 256 MiB with its constants; or 64 MiB of PTX.
     pub fn load(isa: Isa, object: &[u8], memory: &mut DeviceMemory) -> Result<Module, LoadError> {
         match isa {
             Isa::SouthernIslands => southern_islands::load(object, memory),
+            Isa::Ptx => ptx::load(object, memory),
         }
     }
 
@@ -94,8 +116,16 @@ impl Module {
         self.kernels.iter().find(|kernel| kernel.name() == name)
     }
 
+    /// The variable of that name.
+    pub fn variable(&self, name: &str) -> Option<&Variable> {
+        self.variables.iter().find(|variable| variable.name == name)
+    }
+
     /// Frees its device memory. Call it once its launches have ended, for they read its constants.
     pub fn unload(self, memory: &mut DeviceMemory) {
         memory.free(self.address);
+        for variable in self.variables {
+            memory.free(variable.address);
+        }
     }
 }

@@ -3,12 +3,13 @@
 use std::array;
 
 use crate::access::Access;
-use crate::activity::{Counts, Next};
+use crate::activity::{Counts, Dependences, Next};
 use crate::family::{Surroundings, Wavefront};
 use crate::fault::{Cause, Fault, Trap};
 use crate::launch::{Grid, Launch};
 use crate::memory::DeviceMemory;
-use crate::module::Kernel;
+use crate::module::{Isa, Kernel};
+use crate::ptx::Barriers;
 
 /// The longest that one wavefront runs before the next has a turn, for it may spin on what the next will write.
 const TURN: u64 = 4096;
@@ -37,6 +38,15 @@ pub struct Executed {
     pub status: Status,
 }
 
+/// Where and when a work-group runs, for kernels that ask.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Whereabouts {
+    /// The compute unit's number.
+    pub unit: u32,
+    /// The GPU's clock.
+    pub cycle: u64,
+}
+
 /// The state of one work-group. Start it again for each group of the launch that it is to run.
 #[derive(Debug)]
 pub struct WorkGroup {
@@ -50,6 +60,9 @@ pub struct WorkGroup {
     local: Vec<u8>,
     /// The wavefront that `run` is at, and what is left of its turn.
     turn: (usize, u64),
+    /// NVIDIA's barriers. The others have one, which needs no state.
+    barriers: Option<Box<Barriers>>,
+    whereabouts: Option<Whereabouts>,
 }
 
 impl WorkGroup {
@@ -68,6 +81,8 @@ impl WorkGroup {
             local: vec![0; launch.local_bytes() as usize],
             id: [0; 3],
             turn: (0, TURN),
+            barriers: (kernel.isa == Isa::Ptx).then(Box::default),
+            whereabouts: None,
             kernel,
             grid,
         }
@@ -82,6 +97,9 @@ impl WorkGroup {
         }
         self.statuses.fill(Status::Ready);
         self.local.fill(0);
+        if let Some(barriers) = &mut self.barriers {
+            **barriers = Barriers::default();
+        }
         self.turn = (0, TURN);
     }
 
@@ -102,6 +120,18 @@ impl WorkGroup {
         self.wavefronts[wavefront].peek()
     }
 
+    /// The registers of a wavefront's next instruction.
+    #[inline]
+    pub fn dependences(&self, wavefront: usize) -> Dependences<'_> {
+        self.wavefronts[wavefront].dependences()
+    }
+
+    /// Sets what the next [`step`](Self::step) sees of the unit and the clock.
+    #[inline]
+    pub fn locate(&mut self, whereabouts: Whereabouts) {
+        self.whereabouts = Some(whereabouts);
+    }
+
     /// Executes the next instruction of a wavefront that is [`Status::Ready`].
     #[inline]
     pub fn step(
@@ -112,7 +142,8 @@ impl WorkGroup {
         access: &mut Access,
     ) -> Result<Executed, Fault> {
         debug_assert_eq!(self.statuses[wavefront], Status::Ready);
-        let mut around = Surroundings { memory, local: &mut self.local, access, counts };
+        let mut around =
+            Surroundings { memory, local: &mut self.local, access, counts, whereabouts: self.whereabouts };
         let mut executed =
             self.wavefronts[wavefront].step(&mut around).map_err(|trap| self.fault(wavefront, trap))?;
         if executed.status != Status::Ready {
@@ -134,7 +165,13 @@ impl WorkGroup {
             }
             let allowed = turn.min(budget - done);
             let mut left = allowed;
-            let mut around = Surroundings { memory, local: &mut self.local, access: &mut access, counts };
+            let mut around = Surroundings {
+                memory,
+                local: &mut self.local,
+                access: &mut access,
+                counts,
+                whereabouts: None,
+            };
             let status = self.wavefronts[wavefront].run(&mut around, &mut left);
             done += allowed - left;
             self.turn.1 -= allowed - left;
@@ -146,12 +183,19 @@ impl WorkGroup {
     /// Notes a wavefront's status, and opens the barrier if it was the last to come.
     fn stop(&mut self, wavefront: usize, status: Status) -> Result<(), Fault> {
         self.statuses[wavefront] = status;
+        if let Some(barriers) = self.barriers.as_mut().filter(|_| status != Status::Ready) {
+            barriers.note(wavefront, &mut self.wavefronts, &mut self.statuses);
+        }
         if self.statuses.contains(&Status::Ready) {
             return Ok(());
         }
         let Some(waiter) = self.statuses.iter().position(|&status| status == Status::AtBarrier) else {
             return Ok(());
         };
+        if self.barriers.is_some() {
+            self.statuses.fill(Status::Ended);
+            return Err(self.fault(waiter, Cause::Deadlock.into()));
+        }
         // The hardware would let the waiters through, but OpenCL and CUDA call such a kernel wrong.
         let ended = self.statuses.iter().filter(|&&status| status == Status::Ended).count();
         if ended > 0 {

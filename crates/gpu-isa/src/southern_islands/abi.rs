@@ -58,7 +58,7 @@ pub(crate) fn load(object: &[u8], memory: &mut DeviceMemory) -> Result<Module, L
         resources: header.resources,
         program: Arc::new(Entry { header, code: code.clone() }),
     };
-    Ok(Module { address, kernels: headers.into_iter().map(kernel).collect() })
+    Ok(Module { address, kernels: headers.into_iter().map(kernel).collect(), variables: Vec::new() })
 }
 
 /// The fields of `amd_kernel_code_t` that matter here.

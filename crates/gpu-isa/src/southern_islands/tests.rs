@@ -136,7 +136,7 @@ fn no_operands_make_an_opcode_panic_or_touch_an_inactive_lane() {
             let _ = (opcode.execute)(
                 &mut state,
                 &instruction,
-                &mut Surroundings { memory: &mut memory, local, access, counts },
+                &mut Surroundings { whereabouts: None, memory: &mut memory, local, access, counts },
             );
             let untouched = state.vectors.iter().zip(&vectors).all(|(now, before)| now[1] == before[1]);
             assert!(untouched || opcode.name == "v_writelane_b32", "{instruction}");

@@ -49,8 +49,12 @@ pub(crate) struct Device {
 
 impl Device {
     pub(crate) fn load(object: &[u8]) -> Device {
+        Device::of(Isa::SouthernIslands, object)
+    }
+
+    pub(crate) fn of(isa: Isa, object: &[u8]) -> Device {
         let mut memory = DeviceMemory::new(1 << 30);
-        Device { module: Module::load(Isa::SouthernIslands, object, &mut memory).unwrap(), memory }
+        Device { module: Module::load(isa, object, &mut memory).unwrap(), memory }
     }
 
     pub(crate) fn compile(source: &str) -> Device {

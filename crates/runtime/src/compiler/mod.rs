@@ -25,7 +25,7 @@ use crate::driver::PrintBuffer;
 
 /// The most bytes in a source or a binary.
 pub(crate) const LARGEST_PROGRAM: u64 = 256 << 20;
-const PRELUDE: &str = include_str!("prelude.h");
+const PRELUDE: &str = concat!(include_str!("prelude.h"), include_str!("prelude_nvidia.h"));
 const FLAGS: [&str; 13] = [
     "-x",
     "cl",

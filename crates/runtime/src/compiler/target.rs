@@ -39,10 +39,22 @@ const SOUTHERN_ISLANDS: Target = Target {
     vendor_id: 0x1002,
 };
 
+/// One dialect serves every chip, for PTX is what runs.
+const PTX: Target = Target {
+    name: "ptx",
+    flags: &["-target", "nvptx64--nvidiacl", "-march=sm_35"],
+    emit: "-S",
+    library: "nvptx64--nvidiacl.bc",
+    group_items: 1024,
+    vendor_id: 0x10de,
+    ..SOUTHERN_ISLANDS
+};
+
 impl Target {
     pub(crate) fn of(isa: Isa) -> &'static Target {
         match isa {
             Isa::SouthernIslands => &SOUTHERN_ISLANDS,
+            Isa::Ptx => &PTX,
         }
     }
 }

@@ -1,0 +1,259 @@
+//! Loads, stores and atomics in every state space.
+
+use std::array;
+
+use super::Step;
+use crate::access::{AccessKind, Space};
+use crate::atomic::Atomic;
+use crate::fault::{Cause, Trap};
+use crate::lanes::lanes_in;
+use crate::memory::SCRATCH_BASE;
+use crate::ptx::op::{LOCAL_WINDOW, Origin, Place, Row, SHARED_WINDOW, Span, StateSpace, WARP, WINDOW_BYTES};
+use crate::ptx::real;
+use crate::transfer::number_in;
+
+/// A thread's local memory, as on the hardware.
+pub(in crate::ptx) const MAX_STACK_BYTES: u32 = 512 << 10;
+/// The hardware interleaves its lanes' local memory by words, so that like offsets coalesce.
+const INTERLEAVE: u64 = 4 * WARP as u64;
+
+/// The local memory of a warp's threads, one after another.
+#[derive(Debug, Default)]
+pub(super) struct Stack {
+    bytes: Vec<u8>,
+    each: usize,
+}
+
+impl Stack {
+    pub(super) fn start(&mut self, bytes: u32) {
+        self.each = bytes as usize;
+        self.bytes.clear();
+        self.bytes.resize(self.each * WARP, 0);
+    }
+
+    pub(super) fn reserve(&mut self, bytes: u32) {
+        if bytes as usize > self.each {
+            let each = bytes.next_power_of_two() as usize;
+            let mut grown = Stack { bytes: vec![0; each * WARP], each };
+            (0..WARP).for_each(|lane| grown.of(lane)[..self.each].copy_from_slice(self.of(lane)));
+            *self = grown;
+        }
+    }
+
+    pub(super) fn of(&mut self, lane: usize) -> &mut [u8] {
+        &mut self.bytes[lane * self.each..][..self.each]
+    }
+
+    /// Copies parameters from one frame to another.
+    pub(super) fn pass(
+        &mut self,
+        lanes: u32,
+        (from, sources): (u32, &[Span]),
+        (to, targets): (u32, &[Span]),
+    ) {
+        for (source, target) in sources.iter().zip(targets) {
+            let start = (from + source.offset) as usize;
+            let bytes = start..start + source.size.min(target.size) as usize;
+            lanes_in(lanes.into())
+                .for_each(|lane| self.of(lane).copy_within(bytes.clone(), (to + target.offset) as usize));
+        }
+    }
+}
+
+/// The space that an address lies in, and its offset there.
+#[inline(always)]
+fn resolve(space: StateSpace, address: u64) -> (Space, u64) {
+    match space {
+        StateSpace::Global => (Space::Global, address),
+        // These have 32-bit addresses.
+        StateSpace::Shared => (Space::Local, address % WINDOW_BYTES),
+        StateSpace::Local => (Space::Scratch, address % WINDOW_BYTES),
+        StateSpace::Generic => match address - address % WINDOW_BYTES {
+            SHARED_WINDOW => (Space::Local, address % WINDOW_BYTES),
+            LOCAL_WINDOW => (Space::Scratch, address % WINDOW_BYTES),
+            _ => (Space::Global, address),
+        },
+    }
+}
+
+#[inline(always)]
+fn cell(bytes: &mut [u8], offset: u64, size: usize) -> Option<&mut [u8]> {
+    bytes.get_mut(offset as usize..)?.get_mut(..size)
+}
+
+#[inline(always)]
+fn word(bytes: &[u8]) -> u32 {
+    bytes.first_chunk().map_or(0, |&word| u32::from_le_bytes(word))
+}
+
+impl Step<'_, '_> {
+    #[inline(always)]
+    pub(super) fn addresses(&self, place: &Place) -> [u64; WARP] {
+        let origin = match place.origin {
+            Origin::Zero => 0,
+            Origin::Frame => self.state.paths.current.frame.into(),
+            Origin::Parameters => self.state.parameters,
+            Origin::Shared(variable) => self.entry.shared[variable].into(),
+        };
+        let (base, offset) = (self.input(0), origin.wrapping_add(place.offset));
+        array::from_fn(|lane| base.bits(lane).wrapping_add(offset))
+    }
+
+    pub(super) fn address_of(&mut self, place: &Place) {
+        self.output(0, &self.addresses(place));
+    }
+
+    /// The bytes at one lane's address.
+    pub(super) fn bytes(
+        &mut self,
+        space: StateSpace,
+        lane: usize,
+        address: u64,
+        size: usize,
+    ) -> Option<&mut [u8]> {
+        match resolve(space, address) {
+            (Space::Local, offset) => cell(self.around.local, offset, size),
+            (Space::Scratch, offset) => cell(self.state.stack.of(lane), offset, size),
+            _ => self.around.memory.bytes_mut(address, size),
+        }
+    }
+
+    /// Hands each lane's bytes to `touch`, and describes the access.
+    #[inline(always)]
+    pub(super) fn visit(
+        &mut self,
+        place: &Place,
+        kind: AccessKind,
+        addresses: &[u64; WARP],
+        size: usize,
+        mut touch: impl FnMut(usize, &mut [u8]),
+    ) -> Result<(), Trap> {
+        let (space, first) = resolve(place.space, addresses[self.first_lane()]);
+        // Nearly always, all lanes are in the first one's buffer.
+        let (start, window): (u64, &mut [u8]) = match space {
+            Space::Local => (addresses[self.first_lane()] - first, self.around.local),
+            Space::Scratch => (0, &mut []),
+            _ => self
+                .around
+                .memory
+                .buffer_below(first)
+                .map_or((0, &mut []), |buffer| (buffer.address, &mut buffer.padded[..buffer.size])),
+        };
+        let mut missed = 0u32;
+        let mut serve = |lane: usize| match cell(window, addresses[lane].wrapping_sub(start), size) {
+            Some(bytes) => touch(lane, bytes),
+            None => missed |= 1 << lane,
+        };
+        if self.lanes == u32::MAX {
+            (0..WARP).for_each(&mut serve);
+        } else {
+            lanes_in(self.lanes.into()).for_each(&mut serve);
+        }
+        let access = &mut *self.around.access;
+        access.begin(space, kind, self.lanes.into(), size as u32);
+        access.coherent = place.coherent;
+        let origin = if space == Space::Local { start } else { 0 };
+        access
+            .addresses
+            .iter_mut()
+            .zip(addresses)
+            .for_each(|(noted, address)| *noted = address.wrapping_sub(origin));
+        if missed == 0 { Ok(()) } else { self.visit_singly(place, addresses, missed, &mut touch) }
+    }
+
+    /// Serves the lanes that lie apart. If generic addresses mix spaces, the access tells of the first lane's.
+    fn visit_singly(
+        &mut self,
+        place: &Place,
+        addresses: &[u64; WARP],
+        lanes: u32,
+        touch: &mut dyn FnMut(usize, &mut [u8]),
+    ) -> Result<(), Trap> {
+        let (kind, size) = (self.around.access.kind, self.around.access.size);
+        let stack = SCRATCH_BASE
+            + self.state.number
+                * u64::from(self.entry.stack_bytes.min(MAX_STACK_BYTES).next_multiple_of(4))
+                * WARP as u64;
+        for lane in lanes_in(lanes.into()) {
+            let (space, address) = resolve(place.space, addresses[lane]);
+            let bytes = self.bytes(place.space, lane, addresses[lane], size as usize);
+            touch(lane, bytes.ok_or(Trap { lane, cause: Cause::Outside { space, kind, address } })?);
+            let access = &mut *self.around.access;
+            access.lanes &= !(u64::from(space != access.space) << lane);
+            access.addresses[lane] = match space {
+                Space::Scratch => stack + address / 4 * INTERLEAVE + 4 * lane as u64 + address % 4,
+                _ => address,
+            };
+        }
+        let access = &mut *self.around.access;
+        if access.space == Space::Scratch && size > 4 {
+            (access.size, access.count, access.stride) = (4, size / 4, INTERLEAVE as i64);
+        }
+        Ok(())
+    }
+
+    pub(super) fn load(&mut self, place: &Place) -> Result<(), Trap> {
+        let (addresses, ty, count) = (self.addresses(place), self.op.mode.source, self.op.results.len());
+        let element = ty.bytes() as usize;
+        if count == 1 && element == 4 {
+            let mut low: Row = [0; WARP];
+            self.visit(place, AccessKind::Load, &addresses, 4, |lane, bytes| low[lane] = word(bytes))?;
+            let sign = if ty.is_signed() { u32::MAX } else { 0 };
+            let high = array::from_fn(|lane| (low[lane] as i32 >> 31) as u32 & sign);
+            self.state.registers.write(self.op.results[0], self.lanes, &[low, high]);
+            return Ok(());
+        }
+        let mut values = [[0; WARP]; 4];
+        self.visit(place, AccessKind::Load, &addresses, element * count, |lane, bytes| {
+            for (values, bytes) in values.iter_mut().zip(bytes.chunks_exact(element)) {
+                values[lane] = match element {
+                    8 => u64::from(word(&bytes[4..])) << 32 | u64::from(word(bytes)),
+                    4 if !ty.is_signed() => word(bytes).into(),
+                    _ => ty.integer(number_in(bytes) as u64) as u64,
+                };
+            }
+        })?;
+        (0..count).for_each(|index| self.output(index, &values[index]));
+        Ok(())
+    }
+
+    fn values(&self, source: usize) -> [u64; WARP] {
+        let input = self.input(source);
+        array::from_fn(|lane| input.bits(lane))
+    }
+
+    pub(super) fn store(&mut self, place: &Place) -> Result<(), Trap> {
+        let (addresses, count) = (self.addresses(place), self.op.sources.len() - 1);
+        let element = self.op.mode.source.bytes() as usize;
+        if count == 1 && element == 4 {
+            let low = *self.input(1).low;
+            return self.visit(place, AccessKind::Store, &addresses, 4, |lane, bytes| {
+                bytes.copy_from_slice(&low[lane].to_le_bytes())
+            });
+        }
+        let values = [1, 2, 3, 4].map(|source| self.values(source));
+        self.visit(place, AccessKind::Store, &addresses, element * count, |lane, bytes| {
+            for (values, bytes) in values.iter().zip(bytes.chunks_exact_mut(element)) {
+                bytes.copy_from_slice(&values[lane].to_le_bytes()[..element]);
+            }
+        })
+    }
+
+    pub(super) fn atomic(&mut self, place: &Place, atomic: Option<Atomic>) -> Result<(), Trap> {
+        let (addresses, mode) = (self.addresses(place), &self.op.mode);
+        let size = mode.source.bytes() as usize;
+        let source = |index| self.values(index).map(|bits| bits & u64::MAX >> (64 - 8 * size));
+        let (data, compared, mut old) = (source(self.op.sources.len() - 1), source(1), [0; WARP]);
+        self.visit(place, AccessKind::Atomic, &addresses, size, |lane, bytes| {
+            old[lane] = match atomic {
+                Some(atomic) => atomic.apply(bytes, data[lane], compared[lane]),
+                None => {
+                    let sum = real::apply(mode, [number_in(bytes) as u64, data[lane], 0, 0], |a, b, _| a + b);
+                    Atomic::Swap.apply(bytes, sum as u64, 0)
+                }
+            };
+        })?;
+        self.output(0, &old);
+        Ok(())
+    }
+}
