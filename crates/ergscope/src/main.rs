@@ -10,6 +10,7 @@ mod interrupt;
 mod launches;
 mod machine_args;
 mod mix;
+mod profile_args;
 mod progress;
 mod stopwatch;
 mod terminal;

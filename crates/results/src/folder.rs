@@ -12,7 +12,10 @@ use tempfile::NamedTempFile;
 
 use crate::error::About;
 use crate::intervals::{Intervals, rewound};
-use crate::{Cell, Error, INTERVALS_FILE, MACHINE_FILE, RUN_FILES, Results, STATS_FILE, Value};
+use crate::{
+    CHARM_ENDINGS, CHARM_FOLDER, Cell, Error, INTERVALS_FILE, MACHINE_FILE, RUN_FILES, Results, STATS_FILE,
+    Value,
+};
 
 /// Where runs go that name no folder.
 const DEFAULT_PARENT: &str = "ergscope-out";
@@ -42,7 +45,7 @@ pub struct Writer {
     intervals: Intervals,
     /// The other tables that grow during the run.
     growing: Vec<(&'static str, csv::Writer<File>)>,
-    attached: Vec<(&'static str, Vec<u8>)>,
+    attached: Vec<(String, Vec<u8>)>,
 }
 
 impl Writer {
@@ -90,9 +93,9 @@ impl Writer {
     }
 
     /// Adds a file, under one of the names that a run's files have.
-    pub fn attach(&mut self, name: &'static str, content: Vec<u8>) {
-        assert!(RUN_FILES.contains(&name), "--force would not replace {name}");
-        self.attached.push((name, content));
+    pub fn attach(&mut self, name: &str, content: Vec<u8>) {
+        assert!(RUN_FILES.contains(&name) || is_charm_file(name), "--force would not replace {name}");
+        self.attached.push((name.into(), content));
     }
 
     /// Writes the folder and returns its path.
@@ -110,10 +113,12 @@ impl Writer {
             stage(&folder, STATS_FILE, &mut results.to_json().as_bytes())?,
         ]);
         // The old stats.json goes first, so that it never stands beside another run's files.
-        for path in RUN_FILES.iter().map(|name| folder.join(name)).filter(|path| path.exists()) {
+        let old = RUN_FILES.iter().map(|name| folder.join(name)).filter(|path| path.exists());
+        for path in old.chain(charm_files(&folder)) {
             fs::remove_file(&path).about(&path)?;
         }
         for (file, path) in staged {
+            path.parent().map_or(Ok(()), fs::create_dir_all).about(&path)?;
             file.persist(&path).map_err(|failure| failure.error).about(&path)?;
         }
         Ok(folder)
@@ -159,6 +164,18 @@ impl Destination {
             Destination::Folder { .. } => Ok(root.into()),
         }
     }
+}
+
+fn is_charm_file(name: &str) -> bool {
+    Path::new(name).parent() == Some(Path::new(CHARM_FOLDER))
+        && CHARM_ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
+/// The files for Charm++'s tools that an earlier run left.
+fn charm_files(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let entries = fs::read_dir(folder.join(CHARM_FOLDER)).into_iter().flatten().flatten();
+    let names = entries.filter_map(|entry| Some(format!("{CHARM_FOLDER}/{}", entry.file_name().to_str()?)));
+    names.filter(|name| is_charm_file(name)).map(|name| folder.join(name))
 }
 
 fn check_free(folder: &Path, force: bool) -> Result<(), Error> {

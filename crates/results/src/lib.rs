@@ -22,7 +22,10 @@ const INTERVALS_FILE: &str = "intervals.csv";
 pub const KERNELS_FILE: &str = "kernels.csv";
 /// The file with the occupancy curves of the kernels that were launched.
 pub const OCCUPANCY_FILE: &str = "occupancy.csv";
-/// Every file that a run may write. `--force` replaces these and no others.
+/// The folder of the files for Charm++'s tools, and how their names end.
+const CHARM_FOLDER: &str = "charm";
+const CHARM_ENDINGS: [&str; 3] = [".count", ".count.sts", "/reduction.txt"];
+/// Every other file that a run may write. `--force` replaces these and no others.
 const RUN_FILES: &[&str] = &[
     STATS_FILE,
     MACHINE_FILE,
@@ -33,4 +36,12 @@ const RUN_FILES: &[&str] = &[
     "samples.csv",
     "accesses.csv",
     "hierarchy.csv",
+    "functions.csv",
+    "lines.csv",
+    "stacks.folded",
+    "timeline.json",
+    "phases.csv",
+    "entries.csv",
+    "multiplexing.csv",
+    "pipeline.kanata",
 ];

@@ -18,12 +18,12 @@ const CHUNK: u64 = 100_000;
 const STALL_CYCLES: u64 = 100_000_000;
 
 pub(crate) struct Detailed {
-    cores: Vec<Core>,
-    memory: MemorySystem,
+    pub(crate) cores: Vec<Core>,
+    pub(crate) memory: MemorySystem,
+    pub(crate) cpus: Vec<Cpu>,
     pub(crate) gpu: Option<TimedGpu>,
-    cpus: Vec<Cpu>,
     /// The cores that have something to run, in order. The others cost nothing.
-    busy: Vec<usize>,
+    pub(crate) busy: Vec<usize>,
     pub(crate) timeline: Timeline,
     pub(crate) clock: Clock,
     /// When the kernel's next timer is due.
@@ -35,11 +35,11 @@ pub(crate) struct Detailed {
 }
 
 /// A hardware thread.
-struct Cpu {
-    core: usize,
-    thread: usize,
+pub(crate) struct Cpu {
+    pub(crate) core: usize,
+    pub(crate) thread: usize,
     /// The program that it runs, and its counts when that was last charged.
-    tenant: Option<(usize, Totals)>,
+    pub(crate) tenant: Option<(usize, Totals)>,
     last_thread: Option<Tid>,
 }
 
@@ -104,7 +104,7 @@ impl Detailed {
             if self.gpu.is_none() && software.accelerator.is_unbuilt() {
                 return Pause::Yield;
             }
-            if self.busy.is_empty() && (self.busy_gpu().is_none() || !software.may_run()) {
+            if self.busy.is_empty() && (self.busy_gpu().is_none() || software.leaves_gpu_busy()) {
                 return self.idle(software);
             }
             let (first, second) = self.earliest_wakes();
@@ -207,6 +207,7 @@ impl Detailed {
     /// Takes a drained or idle cpu through the kernel, and starts whichever thread comes out.
     fn enter_kernel(&mut self, cpu: usize, software: &mut Software) {
         self.charge(cpu, software);
+        self.profile_departure(cpu, software);
         let trap = software.take_trap(cpu);
         if software.kernel.ending().is_none() {
             software.enter(cpu, trap, self.timeline.guest());
@@ -224,9 +225,7 @@ impl Detailed {
                     _ if state.last_thread.replace(thread).is_some_and(|last| last != thread) => {
                         Entrance::ContextSwitch
                     }
-                    None | Some(Trap::ReadTimestamp | Trap::ReadRandom { .. } | Trap::Marker(_)) => {
-                        Entrance::Resume
-                    }
+                    None | Some(Trap::ReadTimestamp | Trap::ReadRandom { .. }) => Entrance::Resume,
                     Some(_) => Entrance::Syscall,
                 };
                 core.start(
@@ -251,6 +250,7 @@ impl Detailed {
             (Ok(place), false) => drop(self.busy.remove(place)),
             _ => {}
         }
+        self.profile_arrival(cpu, software);
     }
 
     /// Charges a cpu's program with what it has used since the last charge.

@@ -51,6 +51,12 @@ impl Functional {
         self.nanos
     }
 
+    /// Takes over from detailed mode when the guest's clock reads `nanos`.
+    pub(crate) fn resume(&mut self, nanos: u64) {
+        self.nanos = self.nanos.max(nanos);
+        self.busy = (0..self.cpus.len()).collect();
+    }
+
     /// Runs for a while, stopping once [`Functional::cycles`] has reached `until`.
     pub(crate) fn run(&mut self, software: &mut Software, until: u64) -> Pause {
         let stop = software.executed.saturating_add(CHUNK);

@@ -9,6 +9,7 @@ mod functional;
 mod meter;
 mod options;
 mod platform;
+mod profiling;
 mod programs;
 mod simulation;
 mod software;

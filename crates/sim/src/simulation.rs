@@ -4,10 +4,12 @@ use ergscope_engine::{Definition, Layout, Recorder, Snapshot, Value};
 use ergscope_gpu::Untimed;
 use ergscope_linux::{self as linux, Kernel, Launch, LoadError};
 use ergscope_machine::Machine;
+use ergscope_profile::{self as profile, PipelineTrace, Profile, Profiler};
 
 use crate::detailed::Detailed;
 use crate::functional::Functional;
 use crate::meter::Meter;
+use crate::profiling::Tracing;
 use crate::software::{Pause, Software};
 use crate::{Launched, Mode, Options, platform};
 
@@ -77,6 +79,8 @@ pub struct Finished {
     pub last_interval: Option<Vec<Value>>,
     /// The statistics of the whole measurement.
     pub totals: Vec<Value>,
+    /// The files of the profile.
+    pub profile: Profile,
 }
 
 enum Phase {
@@ -96,6 +100,7 @@ pub struct Simulation {
     phase: Phase,
     /// The guest's clock when the measurement began.
     origin: u64,
+    tracing: Option<Tracing>,
     ending: Option<Ending>,
 }
 
@@ -129,13 +134,29 @@ impl Simulation {
             layout: Layout::default(),
             phase: Phase::Skip,
             origin: 0,
+            tracing: None,
             ending: None,
         };
         if machine.gpu.is_some() {
             simulation.build_gpu()?;
         }
         simulation.layout = Layout::of(|recorder| simulation.record(recorder));
-        Ok(simulation)
+        Ok(simulation.with_profile(profile::Options::default()))
+    }
+
+    /// Sets what to profile, before the run starts. Otherwise only the guest's markers are followed.
+    pub fn with_profile(mut self, options: profile::Options) -> Simulation {
+        let cpus = self.software.kernel.cpus();
+        self.tracing = options
+            .pipeline
+            .clone()
+            .map(|window| Tracing { trace: PipelineTrace::new(window, cpus), committed: 0 });
+        if let Some(detailed) = &mut self.detailed {
+            detailed.start_profiling(options.functions);
+        }
+        self.software.profiler = Profiler::new(options, cpus, self.detailed.is_some());
+        self.software.release();
+        self
     }
 
     /// The statistics that this run reports, in the order of every list of values.
@@ -164,7 +185,7 @@ impl Simulation {
         if grown && let Err(error) = self.add_gpu() {
             self.ending = Some(Ending::Failed(error.to_string()));
         }
-        let counting = matches!(self.phase, Phase::Measure(_));
+        let counting = matches!(self.phase, Phase::Measure(_)) && self.software.profiler.is_inside();
         if self.ending.is_none() {
             match self.run() {
                 Pause::Yield => {}
@@ -179,8 +200,11 @@ impl Simulation {
             }
         }
         warnings.extend(self.software.kernel.take_warnings());
-        let due = matches!(&self.phase, Phase::Measure(meter) if self.cycle() >= meter.boundary);
+        let due = matches!(&self.phase, Phase::Measure(meter) if meter.is_due(self.cycle()));
         let interval = if due { self.close_interval() } else { None };
+        for Launched { kernel, nanos, .. } in self.software.accelerator.launched.iter().filter(|_| counting) {
+            self.software.profiler.kernel(kernel, nanos[0] as f64 * 1e-9..nanos[1] as f64 * 1e-9);
+        }
         let since_origin = |launch: Launched| Launched {
             nanos: launch.nanos.map(|at| at.saturating_sub(self.origin)),
             ..launch
@@ -218,14 +242,42 @@ impl Simulation {
             Phase::Measure(meter) => meter.totals(&self.layout),
             _ => self.start_meter().totals(&self.layout),
         };
-        Finished { ending: self.ending.unwrap_or(Ending::Interrupted), last_interval, totals }
+        let ending = self.ending.take().unwrap_or(Ending::Interrupted);
+        Finished { ending, last_interval, profile: self.finish_profile(&totals), totals }
+    }
+
+    fn finish_profile(mut self, totals: &[Value]) -> Profile {
+        if let Some(detailed) = &mut self.detailed {
+            detailed.finish_profiling(&mut self.software);
+        }
+        let now = self.seconds();
+        let statistics = self
+            .layout
+            .definitions()
+            .zip(totals)
+            .map(|(definition, value)| (definition.name, value.as_f64()));
+        let mut profile = self.software.profiler.finish(now, &statistics.collect());
+        match self.tracing.map(|tracing| tracing.trace.finish()) {
+            Some(Some(trace)) => profile.add("pipeline.kanata", trace),
+            Some(None) => {
+                profile.warnings.push("the run ended before the pipeline trace was to start".into())
+            }
+            None => {}
+        }
+        profile
     }
 
     fn run(&mut self) -> Pause {
+        if !self.software.profiler.is_inside() {
+            return self.functional.run(&mut self.software, u64::MAX);
+        }
         let until = if let Phase::Measure(meter) = &self.phase { meter.boundary } else { u64::MAX };
+        let tracing = self.tracing.as_mut().filter(|_| matches!(self.phase, Phase::Measure(_)));
         match (&self.phase, &mut self.detailed) {
             (Phase::Skip, _) | (_, None) => self.functional.run(&mut self.software, until),
-            (_, Some(detailed)) => detailed.run(&mut self.software, detailed.clock.time(until)),
+            (_, Some(detailed)) => {
+                detailed.run_profiled(&mut self.software, detailed.clock.time(until), tracing)
+            }
         }
     }
 
@@ -233,6 +285,9 @@ impl Simulation {
         if let Some(ending) = self.software.kernel.ending() {
             self.ending = Some(ending.clone().into());
             return;
+        }
+        if self.software.held.is_some() {
+            return self.pass_marker();
         }
         let instructions = match self.phase {
             Phase::Skip => {
@@ -248,6 +303,7 @@ impl Simulation {
                     .detailed
                     .as_ref()
                     .map_or(self.functional.now(), |detailed| detailed.timeline.guest());
+                self.software.profiler.drained(self.seconds(), true);
                 self.options.max_instructions.unwrap_or(u64::MAX)
             }
             Phase::Measure(_) => {
@@ -259,6 +315,37 @@ impl Simulation {
         if let Some(detailed) = &mut self.detailed {
             detailed.resume(&mut self.software);
         }
+    }
+
+    /// Every cpu has drained for a marker, or at an edge of the region of interest. Outside that, the guests
+    /// run functionally and nothing is counted.
+    fn pass_marker(&mut self) {
+        let was_inside = self.software.profiler.is_inside();
+        let is_timed = !matches!(self.phase, Phase::Skip);
+        if let Some(detailed) = self.detailed.as_mut().filter(|_| is_timed && !was_inside) {
+            detailed.timeline.skip_to(self.functional.now());
+        }
+        self.software.profiler.drained(self.seconds(), matches!(self.phase, Phase::Measure(_)));
+        let is_inside = self.software.profiler.is_inside();
+        if is_inside != was_inside {
+            let (snapshot, cycle) = (self.snapshot(), self.cycle());
+            match &mut self.phase {
+                Phase::Measure(meter) if is_inside => meter.resume(snapshot, cycle),
+                Phase::Measure(meter) => meter.pause(snapshot, cycle),
+                _ => {}
+            }
+        }
+        self.software.release();
+        match self.detailed.as_mut().filter(|_| is_timed) {
+            Some(detailed) if is_inside => detailed.resume(&mut self.software),
+            Some(detailed) => self.functional.resume(detailed.timeline.guest()),
+            None => {}
+        }
+    }
+
+    /// The guest's clock, where it is timed.
+    fn seconds(&self) -> f64 {
+        self.detailed.as_ref().map_or(0.0, |detailed| detailed.timeline.seconds())
     }
 
     /// The present, in the cycles that intervals are measured in.

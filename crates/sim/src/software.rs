@@ -4,9 +4,10 @@ use ergscope_cpu::{Executed, Source};
 use ergscope_linux::Kernel;
 use ergscope_machine::Machine;
 use ergscope_memory::PageTable;
+use ergscope_profile::Profiler;
 use ergscope_vm::SpaceId;
 use ergscope_x86::uop::Cracked;
-use ergscope_x86::{Outcome, Trace, Trap};
+use ergscope_x86::{Trace, Trap};
 
 use crate::accelerator::Accelerator;
 use crate::programs::Programs;
@@ -14,16 +15,19 @@ use crate::programs::Programs;
 pub(crate) struct Software {
     pub(crate) kernel: Kernel,
     pub(crate) programs: Programs,
+    pub(crate) profiler: Profiler,
     pub(crate) accelerator: Accelerator,
     /// Instructions executed since the start.
     pub(crate) executed: u64,
     /// The value of `executed` at which the current phase ends.
     pub(crate) limit: u64,
+    /// The instructions left in the phase, while a marker or the region of interest holds it up.
+    pub(crate) held: Option<u64>,
     /// Blocks handed to cores. Unlike `executed`, it grows during a long `rep` instruction.
     pub(crate) blocks: u64,
     /// For each cpu, the trap that it drains for.
     traps: Vec<Option<Trap>>,
-    trace: Trace,
+    pub(crate) trace: Trace,
 }
 
 /// Why a mode stopped running.
@@ -45,6 +49,8 @@ impl Software {
             programs: Programs::new(programs),
             executed: 0,
             limit: 0,
+            held: None,
+            profiler: Profiler::new(Default::default(), kernel.cpus(), false),
             blocks: 0,
             traps: vec![None; kernel.cpus()],
             trace: Trace::default(),
@@ -56,13 +62,6 @@ impl Software {
     #[inline]
     pub(crate) fn may_run(&self) -> bool {
         self.executed < self.limit && self.kernel.ending().is_none()
-    }
-
-    /// Executes up to `most` instructions on a cpu, with no trace.
-    pub(crate) fn run(&mut self, cpu: usize, most: u64) -> Outcome {
-        let outcome = self.kernel.execute(cpu, most.min(self.limit - self.executed));
-        self.executed += outcome.instructions;
-        outcome
     }
 
     /// Takes a cpu through the kernel, by way of the GPU's runtime if it trapped in one of its libraries.
@@ -84,9 +83,10 @@ impl Source for Software {
         if self.traps[cpu].is_some() || self.kernel.wants_entry(cpu) || !self.may_run() {
             return None;
         }
-        let outcome = self.kernel.execute_block(cpu, self.limit - self.executed, &mut self.trace);
+        let mut outcome = self.kernel.execute_block(cpu, self.limit - self.executed, &mut self.trace);
         self.executed += outcome.instructions;
         self.blocks += 1;
+        let marked = self.trace.executed > 0 && self.profile_block(cpu, &mut outcome.trap);
         self.traps[cpu] = outcome.trap;
         if self.trace.executed == 0 {
             return None;
@@ -96,7 +96,7 @@ impl Source for Software {
             code: self.kernel.code(cpu).block(self.trace.block).cracked(),
             trace: &self.trace,
             mappings,
-            marked: false,
+            marked,
         })
     }
 

@@ -23,6 +23,11 @@ impl Timeline {
         self.now.nanos().saturating_add(self.skipped_ns)
     }
 
+    /// The guest's clock, in seconds.
+    pub(crate) fn seconds(&self) -> f64 {
+        self.now.seconds() + self.skipped_ns as f64 * 1e-9
+    }
+
     /// When the guest's clock will read `guest`.
     pub(crate) fn when(&self, guest: u64) -> Time {
         Time::from_nanos(guest.saturating_sub(self.skipped_ns)).max(self.now)

@@ -52,7 +52,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut products = [1.0; 2];
     for (name, command) in &workloads {
         let launch = silenced(args.guest.launch(command, &[]));
-        let functional = rate(&machine, &launch, Mode::Functional, args.instructions.saturating_mul(FUNCTIONAL_SCALE))?;
+        let functional =
+            rate(&machine, &launch, Mode::Functional, args.instructions.saturating_mul(FUNCTIONAL_SCALE))?;
         let detailed = rate(&machine, &launch, Mode::Detailed, args.instructions)?;
         writeln!(out, "{name:<16}{functional:>12.1}{detailed:>12.2}")?;
         products = [products[0] * functional, products[1] * detailed];
@@ -67,9 +68,15 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
 fn build(folder: &Path) -> anyhow::Result<PathBuf> {
     let (source, program) = (folder.join("bench.c"), folder.join("bench"));
     fs::write(&source, SOURCE)?;
-    let built = Command::new("cc").args(["-O3", "-march=x86-64-v3", "-o"]).arg(&program).arg(&source).output();
-    let built = built.context("cannot run cc to build the workloads; install a C compiler, or name a program")?;
-    ensure!(built.status.success(), "cc could not build the workloads:\n{}", String::from_utf8_lossy(&built.stderr));
+    let built =
+        Command::new("cc").args(["-O3", "-march=x86-64-v3", "-o"]).arg(&program).arg(&source).output();
+    let built =
+        built.context("cannot run cc to build the workloads; install a C compiler, or name a program")?;
+    ensure!(
+        built.status.success(),
+        "cc could not build the workloads:\n{}",
+        String::from_utf8_lossy(&built.stderr)
+    );
     Ok(program)
 }
 
@@ -82,7 +89,9 @@ fn silenced(launch: Launch) -> Launch {
 fn rate(machine: &Machine, launch: &Launch, mode: Mode, instructions: u64) -> anyhow::Result<f64> {
     let stopwatch = Stopwatch::start();
     let options = Options { mode, max_instructions: Some(instructions), ..Options::default() };
-    let mut simulation = Simulation::new(machine, slice::from_ref(launch), options)?;
+    let profile =
+        ergscope_profile::Options { functions: options.mode == Mode::Detailed, ..Default::default() };
+    let mut simulation = Simulation::new(machine, slice::from_ref(launch), options)?.with_profile(profile);
     let last = loop {
         let progress = simulation.advance();
         if progress.finished {

@@ -12,6 +12,7 @@ use ergscope_sim::{self as sim, Options, Simulation};
 use crate::guest::GuestArgs;
 use crate::machine_args::MachineArgs;
 use crate::mix::{self, Member};
+use crate::profile_args::ProfileArgs;
 use crate::stopwatch::Stopwatch;
 use crate::{FAILED, SIGNALLED, count, drive, terminal};
 
@@ -36,6 +37,8 @@ pub(crate) struct Args {
     machine: MachineArgs,
     #[command(flatten)]
     measuring: Measuring,
+    #[command(flatten)]
+    profile: ProfileArgs,
     #[command(flatten)]
     guest: GuestArgs,
 }
@@ -73,9 +76,11 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         Some(path) => mix::read(path, &machine, &args.guest)?,
         None => vec![Member { launch: args.guest.launch(&args.command, &[]), cores: Vec::new() }],
     };
+    let timed = !matches!(args.measuring.mode, Mode::Functional);
+    let profile = args.profile.options(timed, &args.subject(), &machine.name)?;
     let mut writer = Writer::new(args.destination(), machine.to_toml())?;
     let launches: Vec<_> = members.iter().map(|member| member.launch.clone()).collect();
-    let simulation = Simulation::new(&machine, &launches, args.measuring.options())?;
+    let simulation = Simulation::new(&machine, &launches, args.measuring.options())?.with_profile(profile);
 
     let outcome = drive::to_the_end(simulation, &mut writer, args.measuring.goal())?;
     let run = Run {
@@ -102,12 +107,17 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 impl Args {
-    fn destination(&self) -> Destination {
+    /// The name of the program or the mix.
+    fn subject(&self) -> String {
         let subject =
             self.mix.as_ref().map_or_else(|| Path::new(&self.command[0]).file_name(), |mix| mix.file_stem());
+        subject.unwrap_or_default().to_string_lossy().into()
+    }
+
+    fn destination(&self) -> Destination {
         match &self.out {
             Some(path) => Destination::Folder { path: path.clone(), force: self.force },
-            None => Destination::New { label: subject.unwrap_or_default().to_string_lossy().into() },
+            None => Destination::New { label: self.subject() },
         }
     }
 }

@@ -2,9 +2,11 @@
 
 mod bad_input;
 mod manual;
+mod markers;
 mod mix;
 mod opencl;
 mod options;
+mod profile;
 mod programs;
 #[cfg(feature = "slow-tests")]
 mod slow;

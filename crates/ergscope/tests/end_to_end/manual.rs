@@ -9,13 +9,18 @@ use crate::support::{ERGSCOPE, Scratch, text};
 
 fn follow(page: &str) {
     let scratch = Scratch::new();
-    let page = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs").join(page)).unwrap();
+    let page =
+        fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs").join(page)).unwrap();
     scratch.write("README.md", &page);
     let path = format!("{}:/usr/bin:/bin", Path::new(ERGSCOPE).parent().unwrap().display());
     let mut scripts = 0;
     for (language, block) in page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')) {
         if language == "toml" {
-            let name = block.lines().next().and_then(|line| line.strip_prefix("# ")).expect("the block names its file");
+            let name = block
+                .lines()
+                .next()
+                .and_then(|line| line.strip_prefix("# "))
+                .expect("the block names its file");
             assert!(page.matches(name).count() > 1, "no command uses {name}");
             scratch.write(name, block);
         } else if language == "sh" {
@@ -40,4 +45,9 @@ fn the_examples_of_machines_work() {
 #[test]
 fn the_examples_of_results_work() {
     follow("results.md");
+}
+
+#[test]
+fn the_examples_of_profiling_work() {
+    follow("profiling.md");
 }
