@@ -100,6 +100,18 @@ pub enum Rate {
     SlowDouble,
 }
 
+impl Rate {
+    /// The multiply-adds of an [`Operation::Tensor`], whose rate tells its size.
+    pub const fn matrix_products(self) -> u32 {
+        match self {
+            Rate::Full => 256,
+            Rate::Double => 1024,
+            Rate::Quarter => 2048,
+            Rate::SlowDouble => 4096,
+        }
+    }
+}
+
 /// An `s_waitcnt`: the most instructions of each kind that may still be in flight when it ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Wait {

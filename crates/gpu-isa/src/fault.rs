@@ -1,12 +1,13 @@
 //! Why a kernel cannot go on.
 
+use std::fmt;
+
 use thiserror::Error;
 
 use crate::access::{AccessKind, Space};
 
 /// A kernel did something that stops the run.
 #[derive(Clone, Debug, Error, PartialEq, Eq)]
-#[error("kernel `{kernel}`, work-item ({}, {}, {}): {cause}, at `{instruction}`", item[0], item[1], item[2])]
 pub struct Fault {
     /// The kernel's name.
     pub kernel: String,
@@ -16,6 +17,16 @@ pub struct Fault {
     pub instruction: String,
     /// What went wrong.
     pub cause: Cause,
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let Fault { kernel, item: [x, y, z], instruction, cause } = self;
+        match cause {
+            Cause::Trace => out.write_str(instruction),
+            _ => write!(out, "kernel `{kernel}`, work-item ({x}, {y}, {z}): {cause}, at `{instruction}`"),
+        }
+    }
 }
 
 /// What a kernel did wrong.
@@ -58,6 +69,9 @@ pub enum Cause {
     /// All of a work-group's wavefronts wait, at barriers that need more of them.
     #[error("no barrier can complete, for each lacks work-items that wait at another or have ended")]
     Deadlock,
+    /// Its trace has a bad line. The fault's instruction says where, and why.
+    #[error("its trace cannot be read")]
+    Trace,
 }
 
 fn kind_text(kind: AccessKind) -> &'static str {

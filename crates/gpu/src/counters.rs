@@ -148,6 +148,7 @@ stalls! {
     GlobalMemory "global_memory" "It waits for its accesses to global or scratch memory.";
     ScalarMemory "scalar_memory" "It waits for its scalar loads.";
     LocalMemory "local_memory" "It waits for its accesses to local memory.";
+    Dependence "dependence" "It waits for the result of its earlier arithmetic.";
     Barrier "barrier" "It waits for the rest of its work-group.";
     SimdBusy "simd_busy" "It is ready, but other wavefronts have the SIMD unit.";
     LocalBusy "local_busy" "It is ready, but other wavefronts have the local memory.";

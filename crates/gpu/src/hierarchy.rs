@@ -110,8 +110,18 @@ impl Config {
             config.caches.insert(prefixed(name), cache);
         }
         let mut l2 = CacheConfig { network: mem.l2.network.as_deref().map(prefixed), ..mem.l2.clone() };
-        if l2.shared_by.is_some_and(|units| units != 0) {
-            return Err(ConfigError::new("gpu.mem.l2.shared_by", "all compute units share this cache"));
+        if let Some(l3) = &mem.l3 {
+            if self.is_integrated() {
+                return Err(ConfigError::new("gpu.mem.l3", "only a GPU with its own memory has this cache"));
+            }
+            let (network, below) = (l3.network.as_deref().map(prefixed), vec!["main".into()]);
+            config.caches.insert(prefixed("l3"), CacheConfig { network, below, ..l3.clone() });
+            l2.below.push(prefixed("l3"));
+        } else if l2.shared_by.is_some_and(|units| units != 0) {
+            return Err(ConfigError::new(
+                "gpu.mem.l2.shared_by",
+                "without an l3, all compute units share this cache",
+            ));
         }
         if l2.below.is_empty() {
             l2.below.push("main".into());

@@ -74,12 +74,13 @@ pub struct TooLarge {
 pub(crate) struct Accepted {
     token: u64,
     pub(crate) launch: Launch,
+    needs: Needs,
     pub(crate) occupancy: Occupancy,
 }
 
 impl Accepted {
     pub(crate) fn new(config: &Config, token: u64, launch: Launch) -> Result<Accepted, TooLarge> {
-        let needs = Needs::of(&launch);
+        let needs = Needs::of(&launch).on(config);
         let occupancy = Occupancy::of(config, needs);
         if occupancy.groups == 0 {
             return Err(TooLarge {
@@ -88,12 +89,12 @@ impl Accepted {
                 limit: occupancy.limited_by,
             });
         }
-        Ok(Accepted { token, launch, occupancy })
+        Ok(Accepted { token, launch, needs, occupancy })
     }
 
     pub(crate) fn done(self, started: Time, ended: Time, statistics: Vec<Value>) -> Done {
-        let Accepted { token, launch, occupancy } = self;
-        let run = KernelRun { needs: Needs::of(&launch), launch, occupancy, statistics };
+        let Accepted { token, launch, needs, occupancy } = self;
+        let run = KernelRun { needs, launch, occupancy, statistics };
         Done { token, started, ended, kernel: Some(run) }
     }
 }

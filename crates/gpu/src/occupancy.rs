@@ -77,6 +77,14 @@ pub struct Occupancy {
 }
 
 impl Needs {
+    /// With the registers that a kernel gets on that GPU. Those of PTX are an estimate, which it cuts or replaces.
+    pub fn on(self, config: &Config) -> Needs {
+        let Some(nvidia) = &config.nvidia else { return self };
+        let fits = |&registers: &u32| Occupancy::of(config, Needs { registers, ..self }).groups > 0;
+        let estimate = || (1..=self.registers.min(nvidia.max_registers)).rfind(fits);
+        Needs { registers: nvidia.registers.or_else(estimate).unwrap_or(self.registers), ..self }
+    }
+
     pub(crate) fn of(launch: &Launch) -> Needs {
         let resources = launch.kernel().resources();
         Needs {
@@ -120,7 +128,8 @@ impl Occupancy {
     pub fn of(config: &Config, needs: Needs) -> Occupancy {
         let wavefronts = needs.work_items.max(1).div_ceil(config.isa().wavefront_size());
         let limits = match (config.occupancy, config.family()) {
-            (Rule::Hardware, _) => hardware(config, needs, wavefronts.into()),
+            // Multi2Sim has no rule of its own for NVIDIA's chips.
+            (Rule::Hardware, _) | (_, FamilyConfig::Nvidia(_)) => hardware(config, needs, wavefronts.into()),
             (Rule::Multi2sim, FamilyConfig::SouthernIslands(_)) => {
                 multi2sim(config, needs, wavefronts.into())
             }

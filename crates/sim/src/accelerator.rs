@@ -7,6 +7,8 @@ use ergscope_linux::{Kernel, LibraryCall};
 use ergscope_machine::Machine;
 use ergscope_runtime::{DeviceInfo, Direction, Runtime, WorkKind};
 
+use crate::gpu_trace::GpuTrace;
+
 /// The GPU that a machine without one gets when a program opens OpenCL.
 const OPENCL_GPU: &str = "tahiti";
 /// The wavefront instructions of one untimed turn.
@@ -35,6 +37,8 @@ pub(crate) struct Accelerator {
     pub(crate) machine: Machine,
     /// Made at a guest's first call, so that a run without a GPU pays nothing.
     runtime: Option<Runtime>,
+    /// Gives the GPU its work in a replay, in place of the runtime.
+    pub(crate) trace: Option<GpuTrace>,
     /// `None` until the machine's GPU has been built.
     pub(crate) untimed: Option<Untimed>,
     /// When its kernel in flight began.
@@ -47,6 +51,7 @@ impl Accelerator {
         Accelerator {
             machine: machine.clone(),
             runtime: None,
+            trace: None,
             untimed: None,
             untimed_since: 0,
             launched: Vec::new(),
@@ -71,6 +76,9 @@ impl Accelerator {
 
     /// The next piece of work that is ready, and its token.
     pub(crate) fn take_job(&mut self) -> Option<(u64, Job)> {
+        if let Some(trace) = &mut self.trace {
+            return trace.take_job().map(|job| (0, job));
+        }
         let work = self.runtime.as_mut().filter(|_| self.untimed.is_some())?.take_work()?;
         let job = match work.kind {
             WorkKind::Kernel(launch) => Job::Kernel(launch),
@@ -88,7 +96,7 @@ impl Accelerator {
 
     /// The memory that kernels work on, once a program has asked for the GPU.
     pub(crate) fn device_memory(&mut self) -> Option<&mut DeviceMemory> {
-        self.runtime.as_mut().map(Runtime::device_memory)
+        memory_of(&mut self.runtime, &mut self.trace)
     }
 
     /// Tells the runtime that a job has just ended. `nanos` are its start and its end on the guest's clock.
@@ -98,6 +106,9 @@ impl Accelerator {
             self.launched.push(Launched { kernel, grid, needs, occupancy, nanos, statistics });
             launch
         });
+        if let Some(trace) = &mut self.trace {
+            return trace.finished(launch);
+        }
         let runtime = self.runtime.as_mut().expect("jobs come from the runtime");
         runtime.finished(kernel, done.token, nanos[0], nanos[1], launch);
     }
@@ -131,19 +142,25 @@ impl Accelerator {
 
     /// Gives the untimed kernel a turn. Returns the cycles that this stands for: one for an instruction of each unit.
     pub(crate) fn run_untimed(&mut self, kernel: &mut Kernel) -> u64 {
-        let (Some(gpu), Some(runtime), Some(config)) =
-            (&mut self.untimed, &mut self.runtime, &self.machine.gpu)
+        let (Some(gpu), Some(memory), Some(config)) =
+            (&mut self.untimed, memory_of(&mut self.runtime, &mut self.trace), &self.machine.gpu)
         else {
             return 0;
         };
-        let executed =
-            gpu.run(runtime.device_memory(), TURN).map_err(|fault| kernel.give_up(fault.to_string()));
+        let executed = gpu.run(memory, TURN).map_err(|fault| kernel.give_up(fault.to_string()));
         executed.unwrap_or(0).div_ceil(config.units.into())
     }
 
     pub(crate) fn record_untimed(&self, recorder: &mut Recorder) {
         self.untimed.iter().for_each(|gpu| gpu.record(recorder));
     }
+}
+
+fn memory_of<'a>(
+    runtime: &'a mut Option<Runtime>,
+    trace: &'a mut Option<GpuTrace>,
+) -> Option<&'a mut DeviceMemory> {
+    runtime.as_mut().map(Runtime::device_memory).or(trace.as_mut().map(|trace| &mut trace.memory))
 }
 
 fn device_info(config: &gpu::Config) -> DeviceInfo {

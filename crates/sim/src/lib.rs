@@ -6,6 +6,7 @@
 mod accelerator;
 mod detailed;
 mod functional;
+mod gpu_trace;
 mod meter;
 mod options;
 mod platform;

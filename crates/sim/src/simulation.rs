@@ -1,5 +1,7 @@
 //! One run, through its phases: skip, warm up, measure.
 
+use std::path::Path;
+
 use ergscope_engine::{Definition, Layout, Recorder, Snapshot, Value};
 use ergscope_gpu::Untimed;
 use ergscope_linux::{self as linux, Kernel, Launch, LoadError};
@@ -8,6 +10,7 @@ use ergscope_profile::{self as profile, PipelineTrace, Profile, Profiler};
 
 use crate::detailed::Detailed;
 use crate::functional::Functional;
+use crate::gpu_trace::GpuTrace;
 use crate::meter::Meter;
 use crate::profiling::Tracing;
 use crate::software::{Pause, Software};
@@ -29,6 +32,9 @@ pub enum Error {
     /// There are too many programs, or none.
     #[error("a run has 1 to {MAX_PROGRAMS} programs, not {0}")]
     Programs(usize),
+    /// A trace cannot be read, or is not for this machine.
+    #[error("{0}")]
+    Trace(String),
 }
 
 /// How a run ended.
@@ -123,6 +129,22 @@ impl Simulation {
         Simulation::of(machine, Software::new(kernel, machine, launches.len()), options)
     }
 
+    /// Builds the machine, to replay the Accel-Sim traces that a `kernelslist.g` names. All of them are measured.
+    pub fn of_gpu_trace(machine: &Machine, list: &Path, options: Options) -> Result<Simulation, Error> {
+        if machine.gpu.as_ref().is_none_or(|gpu| gpu.nvidia.is_none()) {
+            return Err(Error::Trace("Accel-Sim's traces need an NVIDIA GPU, such as v100 or h100".into()));
+        }
+        let trace = GpuTrace::open(list).map_err(Error::Trace)?;
+        let software = Software::new(Kernel::new(platform::of(machine))?, machine, 1);
+        let mut simulation = Simulation::of(machine, software, options)?;
+        simulation.phase = Phase::Measure(simulation.start_meter());
+        (simulation.software.accelerator.trace, simulation.software.limit) = (Some(trace), u64::MAX);
+        if let Some(detailed) = &mut simulation.detailed {
+            detailed.resume(&mut simulation.software);
+        }
+        Ok(simulation)
+    }
+
     fn of(machine: &Machine, mut software: Software, options: Options) -> Result<Simulation, Error> {
         let detailed = (options.mode == Mode::Detailed).then(|| Detailed::new(machine));
         software.limit = options.skip;
@@ -191,6 +213,11 @@ impl Simulation {
                 Pause::Yield => {}
                 Pause::PhaseOver => self.next_phase(),
                 Pause::Stuck(reason) => self.ending = Some(Ending::Failed(reason)),
+            }
+            if let Some(outcome) =
+                self.software.accelerator.trace.as_ref().and_then(|trace| trace.outcome.clone())
+            {
+                self.ending = Some(outcome.map_or_else(Ending::Failed, |()| Ending::Exited(0)));
             }
             if self.ending.is_some() && !matches!(self.phase, Phase::Measure(_)) {
                 let executed = self.software.executed;

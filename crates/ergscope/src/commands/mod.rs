@@ -9,6 +9,7 @@ mod dram;
 mod machines;
 mod noc;
 mod occupancy;
+mod replay;
 mod report;
 mod run;
 
@@ -18,6 +19,8 @@ use std::process::ExitCode;
 pub(crate) enum Command {
     /// Simulate a program, and say where its time went
     Run(run::Args),
+    /// Simulate a trace that Accel-Sim recorded on an NVIDIA GPU
+    Replay(replay::Args),
     /// Print the summary of an earlier run
     Report(report::Args),
     /// List the presets, or print a machine as commented TOML
@@ -40,6 +43,7 @@ impl Command {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Command::Run(args) => run::run(args),
+            Command::Replay(args) => replay::run(args),
             Command::Report(args) => report::run(args),
             Command::Machines(args) => machines::run(args),
             Command::Counters(args) => counters::run(args),

@@ -64,7 +64,7 @@ struct Measuring {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Mode {
+pub(super) enum Mode {
     Detailed,
     Functional,
 }
@@ -98,10 +98,14 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         kernels: outcome.kernels,
         host: stopwatch.read(outcome.instructions),
     };
-    let results = Results { run, stats: outcome.stats };
-    let written = writer.finish(&results);
+    publish(writer, &Results { run, stats: outcome.stats })
+}
+
+/// Writes a run's results, and prints its summary.
+pub(super) fn publish(writer: Writer, results: &Results) -> anyhow::Result<ExitCode> {
+    let written = writer.finish(results);
     // The summary is all that is left of a run whose folder cannot be written.
-    terminal::tell(&format!("\n{}", summary(&results, terminal::style(&std::io::stderr()))));
+    terminal::tell(&format!("\n{}", summary(results, terminal::style(&std::io::stderr()))));
     terminal::tell(&format!("  Results are in {}\n", printable(&written?.to_string_lossy())));
     Ok(results.run.status.into())
 }
@@ -125,16 +129,21 @@ impl Args {
 impl Measuring {
     fn options(&self) -> Options {
         let Measuring { mode, skip, warmup, max_instructions, interval } = *self;
-        let mode = match mode {
-            Mode::Detailed => sim::Mode::Detailed,
-            Mode::Functional => sim::Mode::Functional,
-        };
-        Options { mode, skip, warmup, max_instructions, interval }
+        Options { mode: mode.into(), skip, warmup, max_instructions, interval }
     }
 
     /// The instructions in all, if they have a limit.
     fn goal(&self) -> Option<u64> {
         self.max_instructions.map(|counted| counted.saturating_add(self.skip).saturating_add(self.warmup))
+    }
+}
+
+impl From<Mode> for sim::Mode {
+    fn from(mode: Mode) -> sim::Mode {
+        match mode {
+            Mode::Detailed => sim::Mode::Detailed,
+            Mode::Functional => sim::Mode::Functional,
+        }
     }
 }
 
@@ -151,11 +160,11 @@ fn program(Member { launch, cores }: Member) -> Program {
     Program { command: std::iter::once(&launch.program).chain(&launch.args).map(lossy).collect(), cores }
 }
 
-fn lossy(word: &OsString) -> String {
+pub(super) fn lossy(word: &OsString) -> String {
     word.to_string_lossy().into()
 }
 
-fn exit_status(ending: &Ending) -> u8 {
+pub(super) fn exit_status(ending: &Ending) -> u8 {
     match *ending {
         Ending::Exited { status } => status,
         Ending::InstructionLimit => 0,

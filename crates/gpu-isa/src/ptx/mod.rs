@@ -17,4 +17,5 @@ mod real;
 mod types;
 
 pub(crate) use barrier::{Arrival, Barriers, Reduction};
+pub(crate) use op::{FIRST_OP, INTERLEAVE};
 pub(crate) use read::{list, load};

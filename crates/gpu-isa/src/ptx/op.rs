@@ -174,10 +174,12 @@ pub(super) enum StateSpace {
 pub(super) const SHARED_WINDOW: u64 = 1 << 47;
 pub(super) const LOCAL_WINDOW: u64 = SHARED_WINDOW + WINDOW_BYTES;
 pub(super) const WINDOW_BYTES: u64 = 1 << 32;
+/// The hardware interleaves its lanes' local memory by words, so that like offsets coalesce.
+pub(crate) const INTERLEAVE: u64 = 4 * WARP as u64;
 /// A function's address is this plus its index.
 pub(super) const FIRST_FUNCTION: u64 = LOCAL_WINDOW + WINDOW_BYTES;
 /// The address of the first op, for instruction caches.
-pub(super) const FIRST_OP: u64 = 1 << 45;
+pub(crate) const FIRST_OP: u64 = 1 << 45;
 /// As on Fermi. Later chips have 16, but need fewer instructions than PTX does.
 pub(super) const OP_BYTES: u8 = 8;
 

@@ -37,6 +37,9 @@ pub struct MemoryConfig {
     pub l1d: CacheConfig,
     /// The second-level cache. Without `main`, its `below` names a cache or memory of the CPU.
     pub l2: CacheConfig,
+    /// A cache behind `l2`, which `shared_by` may then divide among groups of units.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub l3: Option<CacheConfig>,
     /// The GPU's own memory. Without it, the GPU shares the CPU's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub main: Option<memory::MemoryConfig>,
@@ -46,14 +49,18 @@ pub struct MemoryConfig {
 }
 
 impl MemoryConfig {
+    fn shared_caches(&self) -> impl Iterator<Item = (&'static str, &CacheConfig)> {
+        [("l2", &self.l2)].into_iter().chain(self.l3.iter().map(|l3| ("l3", l3)))
+    }
+
     /// The caches' own settings are checked with the whole hierarchy.
     pub(super) fn validate(&self) -> Result<(), ConfigError> {
         ConfigError::check_range("size", self.size, Bytes(16 << 20)..=Bytes(1 << 40))?;
         ConfigError::check_power_of_two("coalesce_lanes", self.coalesce_lanes.into(), 1..=64)?;
         ConfigError::check_range("write_buffer", self.write_buffer, 1..=4096)?;
         let first_levels = [("l1i", &self.l1i), ("constant", &self.constant), ("l1d", &self.l1d)];
-        for (name, cache) in first_levels.into_iter().chain([("l2", &self.l2)]) {
-            let may_have_below = name == "l2" && self.main.is_none();
+        for (name, cache) in first_levels.into_iter().chain(self.shared_caches()) {
+            let may_have_below = name == "l2" && self.main.is_none() && self.l3.is_none();
             let wiring = [
                 ("serves", cache.serves.is_some()),
                 ("cores", !cache.cores.is_empty()),
@@ -63,8 +70,10 @@ impl MemoryConfig {
                 return Err(ConfigError::new(key, "this cache's place in a GPU is fixed").within(name));
             }
         }
-        let networks =
-            [("l2", &self.l2.network)].into_iter().chain(self.main.iter().map(|m| ("main", &m.network)));
+        let networks = self
+            .shared_caches()
+            .map(|(name, cache)| (name, &cache.network))
+            .chain(self.main.iter().map(|m| ("main", &m.network)));
         for (name, network) in networks {
             if let Some(network) = network.as_ref().filter(|&network| !self.networks.contains_key(network)) {
                 let cause = format!("there is no table gpu.mem.networks.{network}");

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use unit::{LocalConfig, Scheduling, UnitConfig};
 
-use crate::{Rule, SouthernIslandsConfig};
+use crate::{NvidiaConfig, Rule, SouthernIslandsConfig};
 
 const MAX_UNITS: u32 = 256;
 const MAX_NAME_BYTES: usize = 100;
@@ -40,6 +40,9 @@ pub struct Config {
     /// The pipelines of AMD's Southern Islands.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub southern_islands: Option<SouthernIslandsConfig>,
+    /// The pipelines of NVIDIA's streaming multiprocessors.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub nvidia: Option<NvidiaConfig>,
     /// The engines that copy buffers, one for each direction. Copies pass by the caches and the DRAM model.
     pub copies: CopyConfig,
     /// Caches, networks and memory.
@@ -62,6 +65,7 @@ pub struct CopyConfig {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum FamilyConfig<'a> {
     SouthernIslands(&'a SouthernIslandsConfig),
+    Nvidia(&'a NvidiaConfig),
 }
 
 impl Config {
@@ -69,6 +73,7 @@ impl Config {
     pub fn isa(&self) -> Isa {
         match self.family() {
             FamilyConfig::SouthernIslands(_) => Isa::SouthernIslands,
+            FamilyConfig::Nvidia(_) => Isa::Ptx,
         }
     }
 
@@ -86,7 +91,12 @@ impl Config {
     }
 
     fn families(&self) -> impl Iterator<Item = FamilyConfig<'_>> {
-        [self.southern_islands.as_ref().map(FamilyConfig::SouthernIslands)].into_iter().flatten()
+        [
+            self.southern_islands.as_ref().map(FamilyConfig::SouthernIslands),
+            self.nvidia.as_ref().map(FamilyConfig::Nvidia),
+        ]
+        .into_iter()
+        .flatten()
     }
 
     /// Refuses settings that are wrong in themselves. [`Config::check`] looks at the hierarchy too.
@@ -103,6 +113,7 @@ impl Config {
         }
         match self.family() {
             FamilyConfig::SouthernIslands(own) => own.validate().map_err(|e| e.within("southern_islands"))?,
+            FamilyConfig::Nvidia(own) => own.validate().map_err(|e| e.within("nvidia"))?,
         }
         self.unit.validate().map_err(|error| error.within("unit"))?;
         self.local.validate().map_err(|error| error.within("local"))?;

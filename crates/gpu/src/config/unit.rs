@@ -42,7 +42,7 @@ pub struct UnitConfig {
     pub scalar_registers: u32,
     /// A wavefront's scalar registers are rounded up to a multiple of this.
     pub scalar_granule: u32,
-    /// Bytes of instructions that a wavefront fetches at a time, up to a block.
+    /// Bytes of instructions that a wavefront fetches at a time.
     pub fetch_bytes: u32,
 }
 

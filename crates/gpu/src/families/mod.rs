@@ -1,8 +1,11 @@
 //! What differs between families of GPU: when an instruction may issue, and what it holds up.
 
+mod nvidia;
 mod southern_islands;
 
-use ergscope_gpu_isa::Next;
+use ergscope_gpu_isa::{Dependences, Next};
+use nvidia::Nvidia;
+pub use nvidia::{NvidiaConfig, PipeConfig};
 use southern_islands::SouthernIslands;
 pub use southern_islands::SouthernIslandsConfig;
 
@@ -13,12 +16,18 @@ use crate::counters::Stall;
 use crate::hierarchy::Clients;
 
 /// The most pipes that a scheduler has.
-pub(crate) const PIPES: usize = 8;
+pub(crate) const PIPES: usize = 16;
 
 /// The rules of issue in one compute unit. All times are cycles.
 pub(crate) trait Family: Clone + 'static {
     /// What it remembers of each wavefront's instructions in flight.
     type Waits: Default;
+
+    /// Whether it needs [`Family::decode`].
+    const HAS_SCOREBOARD: bool = false;
+
+    /// Notes the registers of a wavefront's next instruction.
+    fn decode(&self, _waits: &mut Self::Waits, _dependences: Dependences) {}
 
     /// Cycles between a scheduler's turns: a power of two, up to 32.
     fn period(&self) -> u64;
@@ -65,6 +74,7 @@ pub(crate) fn chip(
     memory: &ergscope_memory::MemorySystem,
 ) -> Box<dyn AnyChip> {
     match config.family() {
+        FamilyConfig::Nvidia(own) => Box::new(Chip::new(config, Nvidia::new(own), clients, memory)),
         FamilyConfig::SouthernIslands(own) => {
             Box::new(Chip::new(config, SouthernIslands::new(own), clients, memory))
         }

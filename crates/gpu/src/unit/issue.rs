@@ -1,7 +1,7 @@
 //! A scheduler's turn, and the life of an instruction: fetch, issue, and for memory instructions, landing.
 
 use ergscope_engine::Time;
-use ergscope_gpu_isa::{DeviceMemory, Fault, Next, Operation, Space, Status, Unit};
+use ergscope_gpu_isa::{DeviceMemory, Fault, Next, Operation, Space, Status, Unit, Whereabouts};
 use ergscope_memory::Kind;
 
 use super::port::Errand;
@@ -81,6 +81,7 @@ impl<F: Family> ComputeUnit<F> {
         let (id, cycle) = (usize::from(candidate.wavefront), outside.cycle);
         let wavefront = &mut self.wavefronts[id];
         let (next, group) = (wavefront.next, &mut self.slots[wavefront.slot].group);
+        group.locate(Whereabouts { unit: self.number as u32, cycle });
         let executed = group.step(wavefront.index, data, &mut self.counts, &mut self.access)?;
         wavefront.timeline.account(cycle, &mut self.stalls);
         wavefront.status = executed.status;
@@ -91,6 +92,10 @@ impl<F: Family> ComputeUnit<F> {
         let (accepted, route) = self.route(&next, executed.accessed, outside);
         let wavefront = &mut self.wavefronts[id];
         let hold = self.family.issue(&mut wavefront.waits, &next, cycle, accepted);
+        if F::HAS_SCOREBOARD && executed.status != Status::Ended {
+            self.family
+                .decode(&mut wavefront.waits, self.slots[wavefront.slot].group.dependences(wavefront.index));
+        }
         wavefront.timeline.executes_until = hold.wavefront;
         self.schedulers[wavefront.scheduler].pipes[usize::from(candidate.pipe)] = hold.pipe;
         self.cycles.simd_cycles += if next.unit == Unit::Vector { hold.pipe - cycle } else { 0 };
@@ -107,7 +112,9 @@ impl<F: Family> ComputeUnit<F> {
         if executed.status != Status::Ended {
             self.fetch(id, executed.jumped, outside);
         }
-        if next.operation == Operation::Barrier && executed.status == Status::Ready {
+        if executed.status == Status::Ended
+            || next.operation == Operation::Barrier && executed.status == Status::Ready
+        {
             self.open_barrier(id, outside);
         }
         self.refresh(id, cycle);
@@ -165,14 +172,20 @@ impl<F: Family> ComputeUnit<F> {
         self.cycles.fetches += 1;
         let ahead = if jumped { 0 } else { self.fetch_ahead };
         let errand = Errand { wavefront: id as u16, way: Way::Fetch, ticket: ahead, issued: outside.cycle };
-        self.port.send(errand, address, &[Kind::Fetch], &[address], outside.memory);
+        self.blocks.clear();
+        self.blocks
+            .extend((address..wavefront.fetched_to).step_by(self.port.block_size(Way::Fetch) as usize));
+        self.port.send(errand, address, &[Kind::Fetch], &self.blocks, outside.memory);
     }
 
-    /// The wavefront `last` has come to the barrier at which the rest of its group waits.
+    /// Frees those of `last`'s group whose barrier has opened, now that it has come there or has ended.
     fn open_barrier(&mut self, last: usize, outside: &mut Outside) {
-        let first = self.wavefronts[last].slot * self.group_wavefronts;
+        let slot = self.wavefronts[last].slot;
+        let first = slot * self.group_wavefronts;
         for id in first..first + self.group_wavefronts {
-            if self.wavefronts[id].status == Status::AtBarrier {
+            if self.wavefronts[id].status == Status::AtBarrier
+                && self.slots[slot].group.status(id - first) == Status::Ready
+            {
                 self.wavefronts[id].status = Status::Ready;
                 self.refresh_and_wake(id, outside);
             }

@@ -82,7 +82,7 @@ impl<F: Family> ComputeUnit<F> {
             family,
             scheduling: config.unit.scheduling,
             wavefront_size: config.isa().wavefront_size(),
-            fetch_bytes: port.block_size(Way::Fetch).min(config.unit.fetch_bytes.into()),
+            fetch_bytes: config.unit.fetch_bytes.into(),
             fetch_ahead: port.hit_latency(Way::Fetch, memory) as u32,
             slots: Vec::new(),
             wavefronts: Vec::new(),
@@ -137,7 +137,7 @@ impl<F: Family> ComputeUnit<F> {
     fn add_wavefront(&mut self, slot: usize, index: usize, outside: &mut Outside) {
         let pools = 0..self.schedulers.len();
         let scheduler = pools.min_by_key(|&pool| self.schedulers[pool].len()).expect("there is a pool");
-        let wavefront = Wavefront {
+        let mut wavefront = Wavefront {
             slot,
             index,
             scheduler,
@@ -150,6 +150,9 @@ impl<F: Family> ComputeUnit<F> {
             waits: F::Waits::default(),
             timeline: Timeline::starting(outside.cycle),
         };
+        if F::HAS_SCOREBOARD {
+            self.family.decode(&mut wavefront.waits, self.slots[slot].group.dependences(index));
+        }
         let id = slot * self.group_wavefronts + index;
         match self.wavefronts.get_mut(id) {
             Some(old) => *old = wavefront,

@@ -18,12 +18,24 @@ impl Hierarchy {
     /// Puts an absent block into a cache. Its data comes from `source`.
     #[inline(always)]
     pub(super) fn insert(&mut self, cache: NodeId, block: Span, state: State, source: NodeId) -> Line {
+        if self.caches[cache].tags.is_sectored() {
+            return self.insert_sector(cache, block, state, source);
+        }
         let (line, evicted) = self.caches[cache].tags.insert(block.start, state);
         self.caches[cache].counters.insertions += 1;
         self.audit.copied(source, cache, block);
         if let Some(evicted) = evicted {
             self.evict(cache, evicted);
         }
+        line
+    }
+
+    #[inline(never)]
+    fn insert_sector(&mut self, cache: NodeId, block: Span, state: State, source: NodeId) -> Line {
+        let (line, evicted) = self.caches[cache].tags.insert_sector(block.start, state);
+        self.caches[cache].counters.insertions += 1;
+        self.audit.copied(source, cache, block);
+        evicted.into_iter().flatten().for_each(|evicted| self.evict(cache, evicted));
         line
     }
 

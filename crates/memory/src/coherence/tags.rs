@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::ops::RangeBounds;
 
 use super::state::{DIRTY, SOLE, STATE_BITS, State, VALID};
-use crate::config::CacheConfig;
+use crate::config::{CacheConfig, MAX_SECTORS};
 use crate::graph::{Selector, modulo};
 use crate::replacement::{AnyPolicy, Policy, Replacement};
 
@@ -45,6 +45,8 @@ pub(crate) struct Tags {
     /// Set in the usual case, in which the set is just the low bits of the block number.
     set_mask: Option<u64>,
     ways: usize,
+    /// Blocks that share a tag. They lie in the same way of neighbouring sets.
+    sectors: usize,
 }
 
 impl Tags {
@@ -62,6 +64,7 @@ impl Tags {
             sets,
             set_mask: (sets.is_power_of_two() && !selector.is_striped()).then(|| sets - 1),
             ways,
+            sectors: config.map_or(1, |config| config.sectors as usize),
         }
     }
 
@@ -160,13 +163,56 @@ impl Tags {
         (line, evicted)
     }
 
+    #[inline]
+    pub(super) fn is_sectored(&self) -> bool {
+        self.sectors > 1
+    }
+
+    /// Puts a block that is absent beside those with its tag, or else into the least recently used way, all of whose
+    /// sectors leave.
+    pub(super) fn insert_sector(
+        &mut self,
+        address: u64,
+        state: State,
+    ) -> (Line, [Option<Departed>; MAX_SECTORS]) {
+        self.provide_lines();
+        let (block, shift) = (address >> self.block_shift, FLAG_BITS + self.sectors.trailing_zeros());
+        let sector = block as usize % self.sectors;
+        let (first, ways, sectors) =
+            (self.first_of_set(address) - sector * self.ways, self.ways, self.sectors);
+        let lines = move |way: usize| (0..sectors).map(move |sector| first + sector * ways + way);
+        let mut evicted = [None; MAX_SECTORS];
+        let has_tag = |&word: &u64| word != 0 && word >> shift == block << FLAG_BITS >> shift;
+        let way = match self.words[first..][..sectors * ways].iter().position(has_tag) {
+            Some(place) => place % ways,
+            None => {
+                let last_use = |&way: &usize| {
+                    lines(way).filter(|&line| self.words[line] != 0).map(|line| self.ranks[line]).max()
+                };
+                let way = (0..ways).min_by_key(last_use).expect("a cache has a way");
+                for (line, evicted) in lines(way).zip(&mut evicted) {
+                    *evicted = (self.words[line] != 0).then(|| self.remove(line));
+                }
+                way
+            }
+        };
+        let line = first + sector * ways + way;
+        self.words[line] = block << FLAG_BITS | u64::from(state.0);
+        self.policy.insert(&mut self.ranks[line]);
+        (line, evicted)
+    }
+
     #[inline(never)]
     fn empty_way(&mut self, set: Range<Line>) -> Option<usize> {
+        self.provide_lines();
+        self.words[set].iter().position(|&word| word == 0)
+    }
+
+    fn provide_lines(&mut self) {
         if self.words.is_empty() {
             (self.words, self.ranks) = (vec![0; self.empty_lines], vec![0; self.empty_lines]);
             self.shortcuts = vec![NO_LINE; SHORTCUTS];
         }
-        self.words[set].iter().position(|&word| word == 0)
     }
 
     /// Empties those of `lines` that are clean. Nobody needs to be told: directories read the tags.

@@ -14,6 +14,7 @@ const MAX_LATENCY: u32 = 10_000;
 const MAX_MSHRS: u32 = 4096;
 const MAX_PORTS: u32 = 64;
 const MAX_BLOCK: u64 = 4096;
+pub(crate) const MAX_SECTORS: usize = 8;
 
 /// What a cache holds of the caches above it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -56,6 +57,9 @@ pub struct CacheConfig {
     /// Bytes in a block.
     #[serde(default = "default_block_size")]
     pub block_size: Bytes,
+    /// Neighbouring blocks that share a tag: they are fetched one by one, and evicted together.
+    #[serde(default = "one")]
+    pub sectors: u32,
     /// Lookups that each bank starts in a cycle.
     #[serde(default = "default_ports")]
     pub ports: u32,
@@ -133,6 +137,7 @@ impl CacheConfig {
             latency,
             mshrs: default_mshrs(),
             block_size: default_block_size(),
+            sectors: 1,
             ports: default_ports(),
             fill_bytes: default_fill_bytes(),
             replacement: Replacement::default(),
@@ -151,13 +156,13 @@ impl CacheConfig {
         }
     }
 
-    /// Sets in each bank. What does not fill a set in every bank is left unused.
+    /// Sets in each bank, counting each sector's. What does not fill a set in every bank is left unused.
     pub(crate) fn sets(&self) -> u64 {
-        self.size.0 / self.least_size()
+        self.size.0 / self.least_size() * u64::from(self.sectors)
     }
 
     pub(crate) fn least_size(&self) -> u64 {
-        self.block_size.0 * u64::from(self.ways) * u64::from(self.banks)
+        self.block_size.0 * u64::from(self.sectors) * u64::from(self.ways) * u64::from(self.banks)
     }
 
     pub(crate) fn validate(&self) -> Result<(), ConfigError> {
@@ -167,7 +172,17 @@ impl CacheConfig {
         ConfigError::check_range("ports", self.ports, 1..=MAX_PORTS)?;
         ConfigError::check_range("fill_bytes", self.fill_bytes, 1..=MAX_BLOCK as u32)?;
         ConfigError::check_power_of_two("block_size", self.block_size.0, 4..=MAX_BLOCK)?;
-        validate_placement(self.banks, self.interleave, self.range, self.stripe, self.block_size.0)?;
+        ConfigError::check_power_of_two("sectors", self.sectors.into(), 1..=MAX_SECTORS as u64)?;
+        if self.sectors > 1
+            && (self.replacement != Replacement::Lru || self.banks > 1 && self.interleave.is_none())
+        {
+            return Err(ConfigError::new(
+                "sectors",
+                "sectors need lru replacement and, with banks, an interleave",
+            ));
+        }
+        let line = self.block_size.0 * u64::from(self.sectors);
+        validate_placement(self.banks, self.interleave, self.range, self.stripe, line)?;
         ConfigError::check_range(
             "size",
             self.size,

@@ -6,6 +6,7 @@ mod paging;
 
 use std::collections::BTreeMap;
 
+pub(crate) use cache::MAX_SECTORS;
 pub use cache::{CacheConfig, Inclusion, Serves};
 use ergscope_engine::{Bytes, ConfigError};
 pub use memory::{AddressRange, MemoryConfig, Stripe};

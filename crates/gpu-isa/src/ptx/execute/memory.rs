@@ -8,14 +8,14 @@ use crate::atomic::Atomic;
 use crate::fault::{Cause, Trap};
 use crate::lanes::lanes_in;
 use crate::memory::SCRATCH_BASE;
-use crate::ptx::op::{LOCAL_WINDOW, Origin, Place, Row, SHARED_WINDOW, Span, StateSpace, WARP, WINDOW_BYTES};
+use crate::ptx::op::{
+    INTERLEAVE, LOCAL_WINDOW, Origin, Place, Row, SHARED_WINDOW, Span, StateSpace, WARP, WINDOW_BYTES,
+};
 use crate::ptx::real;
 use crate::transfer::number_in;
 
 /// A thread's local memory, as on the hardware.
 pub(in crate::ptx) const MAX_STACK_BYTES: u32 = 512 << 10;
-/// The hardware interleaves its lanes' local memory by words, so that like offsets coalesce.
-const INTERLEAVE: u64 = 4 * WARP as u64;
 
 /// The local memory of a warp's threads, one after another.
 #[derive(Debug, Default)]

@@ -2,6 +2,7 @@
 
 use super::{Lowered, Result, Statement, memory, unsupported};
 use crate::activity::Operation::{GlobalLoad, GlobalStore, LocalLoad, LocalStore, Logic, Shuffle, Tensor};
+use crate::activity::Rate;
 use crate::ptx::execute::{DEPTH, FACTOR_REGISTERS, accumulator_registers};
 use crate::ptx::op::{Action, Collective, Tile};
 use crate::ptx::types::Type;
@@ -100,6 +101,7 @@ pub(super) fn matrix(it: &mut Statement) -> Lowered {
         it.source_list(FACTOR_REGISTERS, Type::U32)?;
         it.source_list(FACTOR_REGISTERS, Type::U32)?;
         it.source_list(accumulator_registers(ty), ty)?;
+        it.rate = Rate::SlowDouble;
         return Ok((Action::MultiplyTiles { rows, columns }, Tensor));
     }
     let (rows, columns, registers) = match it.choice(&["a", "b", "c", "d"]) {
