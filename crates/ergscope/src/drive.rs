@@ -60,6 +60,7 @@ pub(crate) fn to_the_end(
     finished.profile.warnings.iter().for_each(|warning| terminal::warn(warning));
     warnings.extend(finished.profile.warnings);
     finished.profile.files.into_iter().for_each(|file| writer.attach(&file.name, file.bytes));
+    crate::dies::write(finished.dies, writer);
     let ending = match finished.ending {
         sim::Ending::Exited(status) => Ending::Exited { status },
         sim::Ending::Killed { signal, description } => Ending::Killed { signal, description },

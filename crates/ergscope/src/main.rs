@@ -3,6 +3,7 @@
 mod choice;
 mod commands;
 mod count;
+mod dies;
 mod drive;
 mod elf;
 mod guest;

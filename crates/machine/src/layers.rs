@@ -33,10 +33,16 @@ pub(crate) fn of_preset(preset: &Preset) -> Result<Node, Error> {
         own.merge(parse_preset(preset.name, text)?, "")?;
     }
     name_it(&mut own, preset.name);
-    let Some(base) = own.remove(EXTENDS) else { return Ok(own) };
-    let base: String = base.read("")?;
-    let mut tree = of_preset(presets::find(&base).expect("a preset extends a preset"))?;
+    let mut tree = match own.remove(EXTENDS) {
+        Some(base) => {
+            of_preset(presets::find(&base.read::<String>("")?).expect("a preset extends a preset"))?
+        }
+        None => parse_preset(preset.name, presets::POWER)?,
+    };
     gpus::prepare(&mut tree, &mut own, Path::new(""), &mut Vec::new())?;
+    if tree.child(gpus::GPU).is_some_and(|gpu| gpu.entries().is_empty()) {
+        tree.merge(parse_preset(preset.name, presets::GPU_POWER)?, "")?;
+    }
     tree.merge(own, "")?;
     Ok(tree)
 }

@@ -5,6 +5,7 @@
 //! `print` writes the result as one complete file.
 
 mod document;
+mod energy;
 mod error;
 mod gpus;
 mod id;
@@ -14,10 +15,13 @@ mod machine;
 mod os;
 mod presets;
 mod print;
+mod text_file;
 
 pub use document::Document;
+pub use energy::read_model;
 pub use error::Error;
 pub use id::ProcessorId;
 pub use machine::Machine;
 pub use os::OsConfig;
 pub use presets::{DEFAULT_PRESET, Preset, presets};
+pub use text_file::read_with;

@@ -6,13 +6,14 @@ use ergscope_cpu as cpu;
 use ergscope_engine::{Clock, ConfigError};
 use ergscope_gpu as gpu;
 use ergscope_memory as memory;
+use ergscope_power as power;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::document::Node;
 use crate::kinds::{self, ID, KINDS};
 use crate::layers::{self, EXTENDS};
-use crate::{Error, OsConfig, ProcessorId, gpus, print};
+use crate::{Error, OsConfig, ProcessorId, energy, gpus, print};
 
 const MAX_CORES: usize = 256;
 
@@ -31,6 +32,12 @@ pub struct Machine {
     pub gpu: Option<gpu::Config>,
     /// The operating system.
     pub os: OsConfig,
+    /// Energy, area and the governor.
+    pub power: power::Config,
+    /// Temperature and throttling.
+    pub thermal: power::ThermalConfig,
+    /// The GPU's `[gpu.power]`.
+    pub(crate) gpu_power: Option<power::ChipConfig>,
     pub(crate) kinds: Vec<(String, cpu::Config)>,
     /// Where each setting came from.
     pub(crate) tree: Node,
@@ -45,8 +52,12 @@ struct Sections {
     #[serde(rename = "cpu")]
     _cpu: IgnoredAny,
     mem: memory::Config,
-    gpu: Option<gpu::Config>,
+    /// Likewise, because it holds its power.
+    #[serde(rename = "gpu")]
+    _gpu: Option<IgnoredAny>,
     os: OsConfig,
+    power: power::Config,
+    thermal: power::ThermalConfig,
 }
 
 impl Machine {
@@ -62,7 +73,9 @@ impl Machine {
         settings: &[String],
     ) -> Result<Machine, Error> {
         let mut tree = layers::resolve(name_or_file, gpu, settings)?;
-        let Sections { name, mem, gpu, os, .. } = tree.read_beside("", &[EXTENDS])?;
+        energy::complete(&mut tree)?;
+        let Sections { name, mem, os, power, thermal, .. } = tree.read_beside("", &[EXTENDS])?;
+        let (gpu, gpu_power) = read_gpu(&tree)?.unzip();
         let cpu = tree.read_beside("cpu", &[KINDS, ID])?;
         let id = tree.read("cpu.id")?;
         let mut kinds = Vec::new();
@@ -70,7 +83,20 @@ impl Machine {
             let kind = tree.read_beside(&format!("cpu.kinds.{name}"), &[EXTENDS])?;
             kinds.push((name, kind));
         }
-        let mut machine = Machine { name, cpu, id, mem, gpu, os, kinds, tree, warnings: Vec::new() };
+        let mut machine = Machine {
+            name,
+            cpu,
+            id,
+            mem,
+            gpu,
+            os,
+            power,
+            thermal,
+            gpu_power,
+            kinds,
+            tree,
+            warnings: Vec::new(),
+        };
         machine.warnings = machine.check().map_err(|error| machine.locate(&error))?;
         Ok(machine)
     }
@@ -79,7 +105,8 @@ impl Machine {
     pub fn with_gpu(&self, name_or_file: &str) -> Result<Machine, Error> {
         let mut machine = self.clone();
         gpus::install(&mut machine.tree, gpus::named(name_or_file)?);
-        machine.gpu = machine.tree.read(gpus::GPU)?;
+        energy::complete(&mut machine.tree)?;
+        (machine.gpu, machine.gpu_power) = read_gpu(&machine.tree)?.unzip();
         machine.warnings = machine.check().map_err(|error| machine.locate(&error))?;
         Ok(machine)
     }
@@ -153,6 +180,12 @@ impl Machine {
             }
         }
         self.id.validate().map_err(|error| error.within("cpu.id"))?;
+        self.power.validate().map_err(|error| error.within("power"))?;
+        self.thermal.validate().map_err(|error| error.within("thermal"))?;
+        self.gpu_power
+            .iter()
+            .try_for_each(power::ChipConfig::validate)
+            .map_err(|error| error.within("gpu.power"))?;
         self.os.validate().map_err(|error| error.within("os"))?;
         let mut warnings = self.mem.check(&self.clients()).map_err(|error| error.within("mem"))?;
         if let Some(gpu) = &self.gpu {
@@ -164,10 +197,18 @@ impl Machine {
     }
 }
 
+fn read_gpu(tree: &Node) -> Result<Option<(gpu::Config, power::ChipConfig)>, Error> {
+    if tree.child(gpus::GPU).is_none_or(Node::is_none) {
+        return Ok(None);
+    }
+    Ok(Some((tree.read_beside(gpus::GPU, &[energy::POWER])?, tree.read("gpu.power")?)))
+}
+
 impl PartialEq for Machine {
     fn eq(&self, other: &Machine) -> bool {
-        let Machine { name, cpu, id, mem, gpu, os, kinds, tree: _, warnings: _ } = self;
-        gpu == &other.gpu
+        let Machine { name, cpu, id, mem, gpu, os, power, thermal, gpu_power, kinds, tree: _, warnings: _ } =
+            self;
+        (gpu, power, thermal, gpu_power) == (&other.gpu, &other.power, &other.thermal, &other.gpu_power)
             && (name, cpu, id, mem, os, kinds)
                 == (&other.name, &other.cpu, &other.id, &other.mem, &other.os, &other.kinds)
     }

@@ -6,6 +6,10 @@ pub const DEFAULT_PRESET: &str = "zen3";
 /// The `[os]` of every preset.
 pub(crate) const OS: &str = include_str!("../presets/os.toml");
 
+/// The `[power]` and `[thermal]` that every preset starts from, and the `[gpu.power]` of every GPU.
+pub(crate) const POWER: &str = include_str!("../presets/power.toml");
+pub(crate) const GPU_POWER: &str = include_str!("../presets/gpu-power.toml");
+
 /// A built-in machine.
 #[derive(Debug)]
 pub struct Preset {

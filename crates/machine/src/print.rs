@@ -12,9 +12,11 @@ use crate::document::{NONE, Node};
 use crate::error::{Origin, printable};
 use crate::kinds::{ID, KINDS};
 use crate::layers::EXTENDS;
-use crate::presets::{Preset, presets};
+use crate::presets::{self, Preset, presets};
 
 const LINE_WIDTH: usize = 110;
+/// TOML cannot break a row, and a long one still reads better than a table for each.
+const LONGEST_ROW: usize = 3 * LINE_WIDTH;
 
 pub(crate) fn machine(machine: &Machine) -> String {
     let mut printer = Printer { text: String::new(), tree: &machine.tree, unset_notes: BTreeSet::new() };
@@ -32,11 +34,16 @@ pub(crate) fn machine(machine: &Machine) -> String {
     }
     printer.preambles("mem", |preset| preset.mem);
     printer.section(&["mem"], &machine.mem);
-    if let Some(gpu) = &machine.gpu {
+    if let (Some(gpu), Some(power)) = (&machine.gpu, &machine.gpu_power) {
         printer.preambles("gpu", |preset| preset.gpu);
         printer.section(&["gpu"], gpu);
+        printer.preamble(presets::GPU_POWER);
+        printer.section(&["gpu", "power"], power);
     }
     printer.section(&["os"], &machine.os);
+    printer.preamble(presets::POWER);
+    printer.section(&["power"], &machine.power);
+    printer.section(&["thermal"], &machine.thermal);
     printer.text
 }
 
@@ -68,6 +75,11 @@ impl Printer<'_> {
             self.line(&format!("\n# From the preset {}:", preset.name));
             file_of(preset).lines().take_while(|line| line.starts_with('#')).for_each(|line| self.line(line));
         }
+    }
+
+    fn preamble(&mut self, file: &str) {
+        self.line("");
+        file.lines().take_while(|line| line.starts_with('#')).for_each(|line| self.line(line));
     }
 
     fn section<C: Serialize + JsonSchema>(&mut self, path: &[&str], config: &C) {
@@ -163,7 +175,7 @@ fn properties(schema: &Json) -> impl Iterator<Item = (&String, &Json)> {
 
 fn is_row(value: &Json) -> bool {
     value.as_object().is_some_and(|row| !row.values().any(Json::is_object))
-        && inline(value).len() < LINE_WIDTH
+        && inline(value).len() < LONGEST_ROW
 }
 
 fn schema_of<'a>(table: &'a Json, key: &str) -> &'a Json {

@@ -44,4 +44,11 @@ const RUN_FILES: &[&str] = &[
     "entries.csv",
     "multiplexing.csv",
     "pipeline.kanata",
+    "floorplan.csv",
+    "cpu.flp",
+    "cpu-final.steady",
+    "cpu-workload.steady",
+    "gpu.flp",
+    "gpu-final.steady",
+    "gpu-workload.steady",
 ];

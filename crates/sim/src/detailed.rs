@@ -5,6 +5,7 @@ use ergscope_engine::{Clock, ConfigError, Recorder, Time};
 use ergscope_linux::{Idle, Tid};
 use ergscope_machine::Machine;
 use ergscope_memory::MemorySystem;
+use ergscope_power::Order;
 use ergscope_x86::Trap;
 
 use crate::platform;
@@ -21,6 +22,8 @@ pub(crate) struct Detailed {
     pub(crate) cores: Vec<Core>,
     pub(crate) memory: MemorySystem,
     pub(crate) cpus: Vec<Cpu>,
+    /// Each core's clock before the governor changes it.
+    nominal_mhz: Vec<f64>,
     pub(crate) gpu: Option<TimedGpu>,
     /// The cores that have something to run, in order. The others cost nothing.
     pub(crate) busy: Vec<usize>,
@@ -63,6 +66,7 @@ impl Detailed {
         }
         Ok(Detailed {
             cores,
+            nominal_mhz: platform::cores_of(machine).map(|config| config.frequency_mhz).collect(),
             memory,
             gpu: None,
             cpus,
@@ -260,6 +264,24 @@ impl Detailed {
             self.cores[*core].catch_up(self.timeline.now);
             let totals = self.cores[*core].totals(*thread);
             software.programs.charge(*program, std::mem::replace(charged, totals), totals);
+        }
+    }
+
+    /// Sets the cores' clocks, and freezes them until `until` if the governor says so.
+    pub(crate) fn obey(&mut self, order: Order, until: Time, software: &Software) {
+        let now = self.timeline.now;
+        let thaw = if order.frozen { until } else { now };
+        for (index, (core, mhz)) in self.cores.iter_mut().zip(&self.nominal_mhz).enumerate() {
+            let (old, new) = (core.clock(), Clock::from_mhz(mhz * order.frequency));
+            if new != old {
+                self.memory.set_core_clock(index, old, new);
+            }
+            if new != old || order.frozen {
+                core.set_clock(new, thaw, now);
+            }
+        }
+        if order.frozen {
+            self.last_progress = (software.blocks, thaw);
         }
     }
 

@@ -1,6 +1,7 @@
 //! The hardware's time, and the guest's clock, which also runs while the hardware is not simulated.
 
 use ergscope_engine::{Counter, Group, Recorder, Time};
+use ergscope_power::Instant;
 
 /// Of one sleep, the hardware lives through this much, which is long enough for it to settle.
 const LONGEST_SIMULATED_SLEEP_NS: u64 = 1_000_000_000;
@@ -26,6 +27,10 @@ impl Timeline {
     /// The guest's clock, in seconds.
     pub(crate) fn seconds(&self) -> f64 {
         self.now.seconds() + self.skipped_ns as f64 * 1e-9
+    }
+
+    pub(crate) fn instant(&self) -> Instant {
+        Instant { now: self.now, skipped_ns: self.skipped_ns }
     }
 
     /// When the guest's clock will read `guest`.

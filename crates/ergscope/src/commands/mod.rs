@@ -9,9 +9,11 @@ mod dram;
 mod machines;
 mod noc;
 mod occupancy;
+mod power;
 mod replay;
 mod report;
 mod run;
+mod thermal;
 
 use std::process::ExitCode;
 
@@ -35,6 +37,11 @@ pub(crate) enum Command {
     Dram(dram::Args),
     /// Run a network on its own, under synthetic traffic
     Noc(noc::Args),
+    /// Run the thermal model on its own, on HotSpot's files
+    Thermal(thermal::Args),
+    /// Fit a power model to measurements, or apply one
+    #[command(subcommand)]
+    Power(power::Args),
     /// Measure how fast the simulator runs on this host
     Bench(bench::Args),
 }
@@ -51,6 +58,8 @@ impl Command {
             Command::Occupancy(args) => occupancy::run(args),
             Command::Dram(args) => dram::run(args),
             Command::Noc(args) => noc::run(args),
+            Command::Thermal(args) => thermal::run(args),
+            Command::Power(args) => power::run(args),
             Command::Bench(args) => bench::run(args),
         }
     }

@@ -6,6 +6,7 @@ mod markers;
 mod mix;
 mod opencl;
 mod options;
+mod power;
 mod profile;
 mod programs;
 #[cfg(feature = "slow-tests")]

@@ -51,3 +51,8 @@ fn the_examples_of_results_work() {
 fn the_examples_of_profiling_work() {
     follow("profiling.md");
 }
+
+#[test]
+fn the_examples_of_power_work() {
+    follow("power.md");
+}

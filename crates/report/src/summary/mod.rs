@@ -1,6 +1,7 @@
 //! The one-screen summary.
 
 mod bottleneck;
+mod energy;
 mod kernels;
 mod tables;
 
@@ -100,6 +101,7 @@ fn headline(Results { run, stats }: &Results, style: Style) -> Vec<String> {
             counts.iter().filter_map(|(label, name)| Some(row(label, grouped(stats.get(name)?), "".into()))),
         );
     }
+    lines.extend(energy::rows(stats).into_iter().map(|(name, value, note)| row(name, value, note)));
     lines
 }
 

@@ -1,11 +1,14 @@
 //! One run, through its phases: skip, warm up, measure.
 
+mod heat;
+
 use std::path::Path;
 
-use ergscope_engine::{Definition, Layout, Recorder, Snapshot, Value};
+use ergscope_engine::{Definition, Layout, Recorder, Snapshot, Time, Value};
 use ergscope_gpu::Untimed;
 use ergscope_linux::{self as linux, Kernel, Launch, LoadError};
 use ergscope_machine::Machine;
+use ergscope_power::{DieReport, Power};
 use ergscope_profile::{self as profile, PipelineTrace, Profile, Profiler};
 
 use crate::detailed::Detailed;
@@ -87,6 +90,8 @@ pub struct Finished {
     pub totals: Vec<Value>,
     /// The files of the profile.
     pub profile: Profile,
+    /// In a timed run, the processor's die and then a discrete GPU's.
+    pub dies: Vec<DieReport>,
 }
 
 enum Phase {
@@ -102,6 +107,8 @@ pub struct Simulation {
     functional: Functional,
     /// `None` in functional mode.
     detailed: Option<Detailed>,
+    /// Likewise.
+    power: Option<Power>,
     layout: Layout,
     phase: Phase,
     /// The guest's clock when the measurement began.
@@ -153,6 +160,7 @@ impl Simulation {
             software,
             functional: Functional::new(machine),
             detailed: detailed.transpose().map_err(|error| machine.locate(&error))?,
+            power: (options.mode == Mode::Detailed).then(|| heat::power_of(machine)).transpose()?,
             layout: Layout::default(),
             phase: Phase::Skip,
             origin: 0,
@@ -163,6 +171,7 @@ impl Simulation {
             simulation.build_gpu()?;
         }
         simulation.layout = Layout::of(|recorder| simulation.record(recorder));
+        simulation.bind_power();
         Ok(simulation.with_profile(profile::Options::default()))
     }
 
@@ -214,6 +223,9 @@ impl Simulation {
                 Pause::PhaseOver => self.next_phase(),
                 Pause::Stuck(reason) => self.ending = Some(Ending::Failed(reason)),
             }
+            if self.is_power_due() {
+                self.step_power();
+            }
             if let Some(outcome) =
                 self.software.accelerator.trace.as_ref().and_then(|trace| trace.outcome.clone())
             {
@@ -227,6 +239,7 @@ impl Simulation {
             }
         }
         warnings.extend(self.software.kernel.take_warnings());
+        warnings.extend(self.power.iter_mut().flat_map(Power::take_warnings));
         let due = matches!(&self.phase, Phase::Measure(meter) if meter.is_due(self.cycle()));
         let interval = if due { self.close_interval() } else { None };
         for Launched { kernel, nanos, .. } in self.software.accelerator.launched.iter().filter(|_| counting) {
@@ -247,30 +260,35 @@ impl Simulation {
         let machine = &accelerator.machine;
         accelerator.untimed = machine.gpu.as_ref().map(Untimed::new);
         let built = self.detailed.as_mut().map_or(Ok(()), |detailed| detailed.build_gpu(machine));
-        Ok(built.map_err(|error| machine.locate(&error))?)
+        built.map_err(|error| machine.locate(&error))?;
+        self.power_gpu()
     }
 
     /// Builds the GPU that a program has asked for in the middle of the run.
     fn add_gpu(&mut self) -> Result<(), Error> {
+        self.step_power();
         let before = self.snapshot();
-        self.build_gpu()?;
+        let built = self.build_gpu();
         self.layout = Layout::of(|recorder| self.record(recorder));
+        self.bind_power();
         let after = self.snapshot();
         if let Phase::Measure(meter) = &mut self.phase {
             meter.grow(before, &after);
         }
-        Ok(())
+        built
     }
 
     /// Ends the run, wherever it is.
     pub fn finish(mut self) -> Finished {
+        self.settle_power();
         let last_interval = self.close_interval();
         let totals = match &self.phase {
             Phase::Measure(meter) => meter.totals(&self.layout),
             _ => self.start_meter().totals(&self.layout),
         };
         let ending = self.ending.take().unwrap_or(Ending::Interrupted);
-        Finished { ending, last_interval, profile: self.finish_profile(&totals), totals }
+        let dies = self.power.take().map(Power::into_dies).unwrap_or_default();
+        Finished { ending, last_interval, dies, profile: self.finish_profile(&totals), totals }
     }
 
     fn finish_profile(mut self, totals: &[Value]) -> Profile {
@@ -299,11 +317,12 @@ impl Simulation {
             return self.functional.run(&mut self.software, u64::MAX);
         }
         let until = if let Phase::Measure(meter) = &self.phase { meter.boundary } else { u64::MAX };
+        let step = self.power.as_ref().map_or(Time::NEVER, Power::due);
         let tracing = self.tracing.as_mut().filter(|_| matches!(self.phase, Phase::Measure(_)));
         match (&self.phase, &mut self.detailed) {
             (Phase::Skip, _) | (_, None) => self.functional.run(&mut self.software, until),
             (_, Some(detailed)) => {
-                detailed.run_profiled(&mut self.software, detailed.clock.time(until), tracing)
+                detailed.run_profiled(&mut self.software, detailed.clock.time(until).min(step), tracing)
             }
         }
     }
@@ -320,11 +339,13 @@ impl Simulation {
             Phase::Skip => {
                 if let Some(detailed) = &mut self.detailed {
                     detailed.timeline.skip_to(self.functional.now());
+                    self.power.iter_mut().for_each(|power| power.skip_to(detailed.timeline.instant()));
                 }
                 self.phase = Phase::Warmup;
                 self.options.warmup
             }
             Phase::Warmup => {
+                self.settle_power();
                 self.phase = Phase::Measure(self.start_meter());
                 self.origin = self
                     .detailed
@@ -351,6 +372,7 @@ impl Simulation {
         let is_timed = !matches!(self.phase, Phase::Skip);
         if let Some(detailed) = self.detailed.as_mut().filter(|_| is_timed && !was_inside) {
             detailed.timeline.skip_to(self.functional.now());
+            self.power.iter_mut().for_each(|power| power.skip_to(detailed.timeline.instant()));
         }
         self.software.profiler.drained(self.seconds(), matches!(self.phase, Phase::Measure(_)));
         let is_inside = self.software.profiler.is_inside();
@@ -383,29 +405,31 @@ impl Simulation {
     }
 
     fn start_meter(&mut self) -> Meter {
+        self.power.iter_mut().for_each(Power::begin_interval);
         Meter::new(self.snapshot(), self.cycle(), self.options.interval_cycles())
     }
 
     fn close_interval(&mut self) -> Option<Vec<Value>> {
         let (snapshot, cycle) = (self.snapshot(), self.cycle());
+        self.power.iter_mut().for_each(Power::begin_interval);
         let Phase::Measure(meter) = &mut self.phase else { return None };
         meter.close_interval(&self.layout, snapshot, cycle)
     }
 
     fn snapshot(&mut self) -> Snapshot {
-        if let Some(detailed) = &mut self.detailed {
-            detailed.settle(&mut self.software);
-        }
-        Snapshot::take(|recorder| self.record(recorder))
+        self.read_power();
+        self.counters()
     }
 
     /// The GPU comes last, because it may join during the run.
     fn record(&self, recorder: &mut Recorder) {
         self.software.kernel.record(recorder);
+        self.power.iter().for_each(|power| power.record(recorder));
         match &self.detailed {
             Some(detailed) => detailed.record(recorder, &self.software),
             None => self.functional.record(recorder, &self.software),
         }
+        self.power.iter().for_each(|power| power.record_gpu(recorder));
     }
 }
 

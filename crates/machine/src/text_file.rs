@@ -1,0 +1,34 @@
+//! Reads the user's other text files: floorplans, traces and tables.
+
+use std::fmt::Display;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use crate::Error;
+
+const MAX_MIB: u64 = 512;
+
+/// Reads a file as UTF-8, or as its byte-order mark says, and parses it. Errors name the file.
+pub fn read_with<T, E: Display>(path: &Path, parse: impl FnOnce(&str) -> Result<T, E>) -> Result<T, Error> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take((MAX_MIB << 20) + 1).read_to_end(&mut bytes))
+        .map_err(|error| Error::at(path.display(), error))?;
+    if bytes.len() as u64 > MAX_MIB << 20 {
+        return Err(Error::at(path.display(), format!("the file is over the limit of {MAX_MIB} MiB")));
+    }
+    let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&rest.as_chunks().0.iter().map(|&pair| unit(pair)).collect::<Vec<_>>())
+            .into()
+    };
+    let text = match &bytes[..] {
+        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest),
+    };
+    if text.contains('\0') {
+        return Err(Error::at(path.display(), "this is not text in UTF-8; save it as that"));
+    }
+    parse(&text).map_err(|error| Error::at(path.display(), error))
+}
