@@ -1,8 +1,8 @@
-//! The copy engines: one for each direction, working beside the kernels and each other.
+//! A discrete GPU's copy engines: one for each direction, working beside the kernels and each other.
 
 use ergscope_engine::{EventQueue, Time};
 
-use crate::{CopyConfig, Direction, Done};
+use crate::{CopyConfig, Done, Transfer};
 
 #[derive(Debug, Default)]
 pub(crate) struct CopyEngines {
@@ -13,19 +13,10 @@ pub(crate) struct CopyEngines {
 }
 
 impl CopyEngines {
-    pub(crate) fn push(
-        &mut self,
-        config: &CopyConfig,
-        token: u64,
-        bytes: u64,
-        direction: Direction,
-        now: Time,
-    ) {
-        let bytes_per_ns =
-            if direction == Direction::OnDevice { config.device_gb_s } else { config.host_gb_s };
-        let free_at = &mut self.free_at[direction as usize];
+    pub(crate) fn push(&mut self, config: &CopyConfig, token: u64, transfer: Transfer, now: Time) {
+        let free_at = &mut self.free_at[transfer.direction as usize];
         let started = now.max(*free_at);
-        *free_at = started + Time::from_nanos_f64(config.latency_ns + bytes as f64 / bytes_per_ns);
+        *free_at = started + Time::from_nanos_f64(config.latency_ns) + config.time_of(transfer.bytes, transfer.direction);
         self.endings.schedule(*free_at, (token, started));
     }
 

@@ -3,7 +3,7 @@
 use ergscope_engine::{Counter, Group, Recorder, counters};
 use ergscope_gpu_isa::{Counts, Operation, Unit};
 
-use crate::Direction;
+use crate::{Direction, Transfer};
 
 counters! {
     pub(crate) struct Launches {
@@ -30,7 +30,7 @@ counters! {
 }
 
 impl Copies {
-    pub(crate) fn add(&mut self, bytes: u64, direction: Direction) {
+    pub(crate) fn add(&mut self, Transfer { bytes, direction, .. }: Transfer) {
         self.count += 1;
         *match direction {
             Direction::ToDevice => &mut self.to_device,

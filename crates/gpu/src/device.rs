@@ -4,9 +4,10 @@ use std::collections::VecDeque;
 
 use ergscope_engine::{Clock, Definition, Group, Recorder, Snapshot, Time};
 use ergscope_gpu_isa::{DeviceMemory, Fault};
-use ergscope_memory::{MemorySystem, Reply};
+use ergscope_memory::{MemorySystem, PageTable, Reply};
 
 use crate::agenda::NEVER;
+use crate::blitter::Blitter;
 use crate::chip::AnyChip;
 use crate::copies::CopyEngines;
 use crate::counters::{Copies, Launches};
@@ -28,6 +29,8 @@ pub struct Gpu {
     /// When the kernel in flight began.
     started: Option<Time>,
     engines: CopyEngines,
+    /// Takes their place in an integrated GPU.
+    blitter: Option<Blitter>,
     done: VecDeque<Done>,
     meter: LaunchMeter,
     launches: Launches,
@@ -47,6 +50,7 @@ impl Gpu {
             waiting: VecDeque::new(),
             started: None,
             engines: CopyEngines::default(),
+ blitter: clients.blitter().map(|client| Blitter::new(&config.copies, client, memory)),
             done: VecDeque::new(),
             meter: LaunchMeter::default(),
             launches: Launches::default(),
@@ -69,9 +73,12 @@ impl Gpu {
                 self.waiting.push_back(Accepted::new(&self.config, token, launch)?);
                 self.start_next(now, memory);
             }
-            Job::Copy { bytes, direction } => {
-                self.copies.add(bytes, direction);
-                self.engines.push(&self.config.copies, token, bytes, direction, now);
+            Job::Copy(transfer) => {
+                self.copies.add(transfer);
+                match &mut self.blitter {
+                    Some(blitter) => blitter.push(token, transfer, now),
+                    None => self.engines.push(&self.config.copies, token, transfer, now),
+                }
             }
         }
         Ok(())
@@ -80,22 +87,25 @@ impl Gpu {
     /// Whether any job has yet to end.
     #[inline]
     pub fn is_busy(&self) -> bool {
-        self.started.is_some() || self.engines.next_event() != Time::NEVER
+        self.started.is_some() || self.engines.next_event() != Time::NEVER || self.blitter.as_ref().is_some_and(Blitter::is_busy)
     }
 
     /// When to call [`Gpu::advance`] next.
     #[inline]
     pub fn next_event(&self) -> Time {
-        self.wake.min(self.engines.next_event())
+        self.wake.min(self.blitter.as_ref().map_or_else(|| self.engines.next_event(), Blitter::next_event))
     }
 
     /// Does what is due at `now`, which is no later than [`Gpu::next_event`]. After a fault it cannot go on.
+    /// `host` maps the addresses of programs, for copies.
     pub fn advance(
         &mut self,
         now: Time,
         memory: &mut MemorySystem,
         data: &mut DeviceMemory,
+ host: &dyn PageTable,
     ) -> Result<(), Fault> {
+ if let Some(copy) = self.blitter.as_mut().and_then(|blitter| blitter.advance(now, memory, host)) { self.done.push_back(copy); }
         while let Some(copy) = self.engines.pop_done(now) {
             self.done.push_back(copy);
         }
@@ -111,8 +121,11 @@ impl Gpu {
         Ok(())
     }
 
-    /// Takes a reply for one of its compute units.
+    /// Takes a reply for one of its clients.
     pub fn deliver(&mut self, reply: Reply, now: Time, memory: &mut MemorySystem) {
+        if let Some(blitter) = self.blitter.as_mut().filter(|blitter| blitter.is_client(reply.core)) {
+            return blitter.deliver(reply.token, now);
+        }
         self.chip.deliver(reply, now, memory);
         self.note_wake();
     }

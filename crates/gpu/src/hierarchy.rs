@@ -4,13 +4,35 @@
 //! scalar loads. The GPU's tables get a prefix there, which errors and statistics turn back into `gpu.mem`.
 
 use ergscope_engine::{Bytes, ConfigError, Recorder, Time};
-use ergscope_memory::{self as memory, CacheConfig, Client, MemorySystem, Serves, Side};
+use ergscope_memory::{self as memory, CacheConfig, Client, Kind, MemorySystem, PageTable, Request, Serves, Side};
 
 use crate::Config;
 
 const PREFIX: &str = "gpu-";
 /// A driver maps a discrete GPU's memory in large pieces.
 const PAGE: Bytes = Bytes(2 << 20);
+
+/// The address space of all buffers, which no process has.
+pub(crate) const DEVICE_SPACE: u32 = (1 << 23) - 1;
+/// The last account, so that the GPU's misses are charged to no program of any usual mix.
+const ACCOUNT: u8 = u8::MAX;
+/// The blocks that an integrated GPU's copy engine holds, and has on their way.
+const COPY_BLOCKS: u32 = 64;
+
+/// Buffers lie in frames of their own, apart from all that processes have.
+pub(crate) struct DevicePages;
+
+impl PageTable for DevicePages {
+    fn frame(&self, _space: u32, address: u64) -> Option<u64> {
+        Some(1 << 62 | address >> 12)
+    }
+}
+
+/// A request for a part of a buffer.
+#[inline]
+pub(crate) fn request(kind: Kind, address: u64) -> Request {
+    Request { kind, address, space: DEVICE_SPACE, pc: 0, account: ACCOUNT, origin: 0, token: 0 }
+}
 
 /// One of a compute unit's three ways into the memory system.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +63,11 @@ impl Clients {
             Way::Vector => (self.first + unit, Side::Data),
             Way::Scalar => (self.first + self.units + unit, Side::Data),
         }
+    }
+
+    /// That of an integrated GPU's copy engine.
+    pub(crate) fn blitter(self) -> Option<usize> {
+        self.integrated.then_some(self.first + 2 * self.units)
     }
 
     pub(crate) fn unit(self, client: usize, side: Side) -> (usize, Way) {
@@ -126,6 +153,10 @@ impl Config {
         if l2.below.is_empty() {
             l2.below.push("main".into());
         }
+        if self.is_integrated() {
+            config.caches.insert(prefixed("copy"), copy_cache(&l2, clients.len() as u32));
+            clients.push(Client::device(self.clock()));
+        }
         config.caches.insert(prefixed("l2"), l2);
         config.networks.extend(mem.networks.iter().map(|(name, network)| (prefixed(name), network.clone())));
         Ok((config, clients))
@@ -147,7 +178,9 @@ impl Config {
     }
 
     fn blame(&self, error: ConfigError) -> ConfigError {
-        ConfigError::new(self.as_written(&format!("mem.{}", error.key)), error.cause.replace(PREFIX, ""))
+        // The copy engine's buffer takes its settings from `l2`.
+        let key = error.key.replace(&prefixed("copy"), &prefixed("l2"));
+        ConfigError::new(self.as_written(&format!("mem.{key}")), error.cause.replace(PREFIX, ""))
     }
 
     /// Text that starts with a key of the memory system, as the machine file spells it.
@@ -157,6 +190,19 @@ impl Config {
             return text.into();
         }
         format!("gpu.{}", text.replace("mem.caches.", "mem.").replace(PREFIX, ""))
+    }
+}
+
+/// The buffer of the copy engine, which stands beside `l2`.
+fn copy_cache(l2: &CacheConfig, client: u32) -> CacheConfig {
+    CacheConfig {
+        mshrs: COPY_BLOCKS,
+        block_size: l2.block_size,
+        shared_by: Some(0),
+        serves: Some(Serves::Both),
+        cores: vec![client],
+        below: l2.below.clone(),
+        ..CacheConfig::new(Bytes(l2.block_size.0.saturating_mul(COPY_BLOCKS.into())), 4, 1)
     }
 }
 

@@ -11,12 +11,22 @@ pub enum Job {
     /// A kernel. Kernels run one at a time, in order of arrival.
     Kernel(Launch),
     /// The time of a copy, whose data the caller moves.
-    Copy {
-        /// Its length.
-        bytes: u64,
-        /// Its engine.
-        direction: Direction,
-    },
+    Copy(Transfer),
+}
+
+/// A copy or a fill.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Transfer {
+    /// Its length.
+    pub bytes: u64,
+    /// Which of its ends are buffers.
+    pub direction: Direction,
+    /// The address of its source. A fill has none.
+    pub from: Option<u64>,
+    /// The address of its target.
+    pub to: u64,
+    /// The address space of the end that is no buffer.
+    pub space: u32,
 }
 
 /// Where a copy goes.

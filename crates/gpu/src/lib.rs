@@ -1,11 +1,12 @@
 //! The timing of GPUs. Nothing here knows OpenCL or CUDA.
 //!
-//! A [`Gpu`] takes [`Job`]s: `copies` go to its copy engines, and kernels, one at a time, to its `chip`. The
+//! A [`Gpu`] takes [`Job`]s: `copies` go to its copy engines or its `blitter`, and kernels, one at a time, to its `chip`. The
 //! chip deals work-groups to each compute `unit` as [`Occupancy`] allows, and runs the wavefront schedulers
 //! that the `agenda` says have work. All of that serves every instruction set: each of the `families` says
 //! only when an instruction may issue, and what it holds up. [`Untimed`] runs the same jobs without time.
 
 mod agenda;
+mod blitter;
 mod chip;
 mod config;
 mod copies;
@@ -21,6 +22,6 @@ mod untimed;
 pub use config::{Config, CopyConfig, LocalConfig, MemoryConfig, Scheduling, Stores, UnitConfig};
 pub use device::Gpu;
 pub use families::{NvidiaConfig, PipeConfig, SouthernIslandsConfig};
-pub use job::{Direction, Done, Job, KernelRun, TooLarge};
+pub use job::{Direction, Done, Job, KernelRun, TooLarge, Transfer};
 pub use occupancy::{Axis, Limit, Needs, Occupancy, Rule};
 pub use untimed::Untimed;

@@ -52,8 +52,8 @@ impl Untimed {
     pub fn submit(&mut self, token: u64, job: Job) -> Result<(), TooLarge> {
         match job {
             Job::Kernel(launch) => self.kernels.push_back(Accepted::new(&self.config, token, launch)?),
-            Job::Copy { bytes, direction } => {
-                self.copies.add(bytes, direction);
+            Job::Copy(transfer) => {
+                self.copies.add(transfer);
                 self.done.push_back(Done { token, started: Time::ZERO, ended: Time::ZERO, kernel: None });
             }
         }

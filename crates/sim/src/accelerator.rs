@@ -82,13 +82,13 @@ impl Accelerator {
         let work = self.runtime.as_mut().filter(|_| self.untimed.is_some())?.take_work()?;
         let job = match work.kind {
             WorkKind::Kernel(launch) => Job::Kernel(launch),
-            WorkKind::Copy { bytes, direction, .. } => {
+            WorkKind::Copy { bytes, direction, from, to, space } => {
                 let direction = match direction {
                     Direction::ToDevice => gpu::Direction::ToDevice,
                     Direction::FromDevice => gpu::Direction::FromDevice,
                     Direction::OnDevice => gpu::Direction::OnDevice,
                 };
-                Job::Copy { bytes, direction }
+                Job::Copy(gpu::Transfer { bytes, direction, from, to, space: space.0 })
             }
         };
         Some((work.token, job))

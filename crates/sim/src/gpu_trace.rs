@@ -121,5 +121,5 @@ fn copy(direction: Direction, fields: &[&str]) -> Option<Job> {
         .parse()
         .ok()
         .filter(|&bytes| bytes <= MAX_COPY_BYTES && address.checked_add(bytes).is_some())?;
-    Some(Job::Copy { bytes, direction })
+    Some(Job::Copy(ergscope_gpu::Transfer { bytes, direction, from: Some(address), to: address, space: 0 }))
 }

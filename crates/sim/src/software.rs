@@ -108,6 +108,15 @@ impl Source for Software {
 
 impl PageTable for Software {
     fn frame(&self, space: u32, address: u64) -> Option<u64> {
-        self.kernel.memory().frame_of(SpaceId(space), address)
+        Pages(&self.kernel).frame(space, address)
+    }
+}
+
+/// The guests' page tables.
+pub(crate) struct Pages<'a>(pub(crate) &'a Kernel);
+
+impl PageTable for Pages<'_> {
+    fn frame(&self, space: u32, address: u64) -> Option<u64> {
+        self.0.memory().frame_of(SpaceId(space), address)
     }
 }

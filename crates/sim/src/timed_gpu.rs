@@ -5,7 +5,7 @@ use ergscope_gpu::{Config, Gpu};
 use ergscope_machine::Machine;
 use ergscope_memory::MemorySystem;
 
-use crate::software::Software;
+use crate::software::{Pages, Software};
 use crate::timeline::Timeline;
 
 /// Each call takes the CPU's memory system, `host`, which only an integrated GPU uses.
@@ -54,7 +54,7 @@ impl TimedGpu {
         let Some(data) = software.accelerator.device_memory().filter(|_| self.gpu.next_event() <= now) else {
             return false;
         };
-        if let Err(fault) = self.gpu.advance(now, self.own.as_mut().unwrap_or(host), data) {
+        if let Err(fault) = self.gpu.advance(now, self.own.as_mut().unwrap_or(host), data, &Pages(&software.kernel)) {
             software.kernel.give_up(fault.to_string());
         }
         let mut any = false;

@@ -1,6 +1,7 @@
 //! The command as users run it. Real programs are compared with their native runs.
 
 mod bad_input;
+mod gpu;
 mod manual;
 mod markers;
 mod mix;

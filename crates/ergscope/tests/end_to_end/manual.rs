@@ -56,3 +56,8 @@ fn the_examples_of_profiling_work() {
 fn the_examples_of_power_work() {
     follow("power.md");
 }
+
+#[test]
+fn the_examples_of_gpus_work() {
+    follow("gpu.md");
+}

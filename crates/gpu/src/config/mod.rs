@@ -3,14 +3,14 @@
 mod memory;
 mod unit;
 
-use ergscope_engine::{Clock, ConfigError};
+use ergscope_engine::{Clock, ConfigError, Time};
 use ergscope_gpu_isa::Isa;
 pub use memory::{MemoryConfig, Stores};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use unit::{LocalConfig, Scheduling, UnitConfig};
 
-use crate::{NvidiaConfig, Rule, SouthernIslandsConfig};
+use crate::{Direction, NvidiaConfig, Rule, SouthernIslandsConfig};
 
 const MAX_UNITS: u32 = 256;
 const MAX_NAME_BYTES: usize = 100;
@@ -43,7 +43,7 @@ pub struct Config {
     /// The pipelines of NVIDIA's streaming multiprocessors.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub nvidia: Option<NvidiaConfig>,
-    /// The engines that copy buffers, one for each direction. Copies pass by the caches and the DRAM model.
+    /// Copies. A discrete GPU's take just this time. An integrated GPU's go through the caches, at most this fast.
     pub copies: CopyConfig,
     /// Caches, networks and memory.
     pub mem: MemoryConfig,
@@ -123,6 +123,11 @@ impl Config {
 }
 
 impl CopyConfig {
+    pub(crate) fn time_of(&self, bytes: u64, direction: Direction) -> Time {
+        let bytes_per_ns = if direction == Direction::OnDevice { self.device_gb_s } else { self.host_gb_s };
+        Time::from_nanos_f64(bytes as f64 / bytes_per_ns)
+    }
+
     fn validate(&self) -> Result<(), ConfigError> {
         ConfigError::check_range("latency_ns", self.latency_ns, 0.0..=1e7)?;
         ConfigError::check_range("host_gb_s", self.host_gb_s, 0.1..=1e6)?;

@@ -4,26 +4,13 @@ use std::collections::VecDeque;
 
 use ergscope_engine::{Clock, Time};
 use ergscope_gpu_isa::{Access, AccessKind};
-use ergscope_memory::{Kind, MemorySystem, PageTable, Port, Request, Response};
+use ergscope_memory::{Kind, MemorySystem, Port, Request, Response};
 
-use crate::hierarchy::{Clients, Way};
+use crate::hierarchy::{self, Clients, DevicePages, Way};
 use crate::{Config, Stores};
 
-/// The address space of all buffers, which no process has.
-const SPACE: u32 = (1 << 23) - 1;
-/// The last account, so that the GPU's misses are charged to no program of any usual mix.
-const ACCOUNT: u8 = u8::MAX;
 /// Marks the token of a request that holds a place in the write buffer.
 const BUFFERED: u32 = 1 << 31;
-
-/// Buffers lie in frames of their own, apart from all that processes have.
-struct DevicePages;
-
-impl PageTable for DevicePages {
-    fn frame(&self, _space: u32, address: u64) -> Option<u64> {
-        Some(1 << 62 | address >> 12)
-    }
-}
 
 /// A fetch or a memory instruction.
 #[derive(Clone, Copy, Debug)]
@@ -141,15 +128,7 @@ impl MemoryPort {
         let backlog = &mut self.channels[errand.way as usize].backlog;
         for &kind in kinds {
             let token = if kind == Kind::WriteThrough { token | BUFFERED } else { token };
-            backlog.extend(blocks.iter().map(|&address| Request {
-                kind,
-                address,
-                space: SPACE,
-                pc,
-                account: ACCOUNT,
-                origin: 0,
-                token,
-            }));
+            backlog.extend(blocks.iter().map(|&address| Request { pc, token, ..hierarchy::request(kind, address) }));
         }
         self.drain(errand.way, now, memory);
     }

@@ -1,7 +1,7 @@
 //! Kernels, work-groups and copies.
 
 use ergscope_engine::Time;
-use ergscope_gpu::{Direction, Job};
+use ergscope_gpu::{Direction, Job, Transfer};
 use ergscope_gpu_isa::Grid;
 
 use crate::rig::{Kernel, Rig, tahiti, tahiti_with};
@@ -36,7 +36,7 @@ fn a_kernel_that_does_not_fit_is_refused_with_the_cause() {
 #[test]
 fn kernels_take_turns_while_copies_go_on_beside_them() {
     let mut rig = Rig::new(&tahiti(), &Kernel::repeat("s_nop 0"));
-    let copy = |direction| Job::Copy { bytes: 12_000, direction };
+    let copy = |direction| Job::Copy(Transfer { bytes: 12_000, direction, from: Some(0), to: 0, space: 0 });
     let kernels = [(); 2].map(|()| rig.job(Grid::linear(1, 64), 1000));
     for (token, job) in (0..).zip(kernels.into_iter().chain([Direction::ToDevice; 2].map(copy))) {
         rig.submit(token, job);

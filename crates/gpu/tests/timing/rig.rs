@@ -130,7 +130,7 @@ impl Rig {
         while let Some(reply) = self.memory.pop_reply() {
             self.gpu.deliver(reply, self.now, &mut self.memory);
         }
-        self.gpu.advance(self.now, &mut self.memory, &mut self.data)?;
+        self.gpu.advance(self.now, &mut self.memory, &mut self.data, &ergscope_memory::FlatPages)?;
         Ok(self.gpu.pop_done())
     }
 

@@ -109,7 +109,7 @@ impl Builder<'_, '_> {
                     let cause = "a cache is shared only by cores that share the caches below it too";
                     self.graph.warnings.push(format!("mem.{}", table.error("shared_by", cause)));
                 }
-                self.add_instance(index, lowers, core, client.clock)?
+                self.add_instance(index, lowers, core, client)?
             }
         };
         self.instances[instance].cores += 1;
@@ -140,7 +140,7 @@ impl Builder<'_, '_> {
         index: usize,
         lowers: Vec<usize>,
         core: usize,
-        clock: Clock,
+        client: &Client,
     ) -> Result<usize, ConfigError> {
         let table = &self.tables.0[index];
         let first = self.graph.nodes.len();
@@ -151,10 +151,11 @@ impl Builder<'_, '_> {
                 name: table.name.into(),
                 unit: String::new(),
                 selector,
-                clock: table.cache().and_then(|cache| cache.frequency_mhz).map_or(clock, Clock::from_mhz),
+                clock: table.cache().and_then(|cache| cache.frequency_mhz).map_or(client.clock, Clock::from_mhz),
                 banks: banks.clone(),
                 cores: 0,
-                uppers: Vec::new(),
+                is_devices: client.is_device(),
+ uppers: Vec::new(),
                 lowers: Vec::new(),
                 lower_stripes: None,
                 lookup: Time::ZERO,

@@ -34,6 +34,8 @@ pub(crate) struct Node {
     pub(crate) banks: Range<NodeId>,
     /// The cores that share it.
     pub(crate) cores: usize,
+    /// Whether only devices use it.
+    pub(crate) is_devices: bool,
     pub(crate) uppers: Vec<NodeId>,
     /// Empty for a memory.
     pub(crate) lowers: Vec<Edge>,

@@ -127,6 +127,11 @@ pub(super) fn divide_latencies(graph: &mut Graph, tables: &[&Table]) {
     for upper in 0..graph.nodes.len() {
         for index in 0..graph.nodes[upper].lowers.len() {
             let to = graph.nodes[upper].lowers[index].to;
+            if graph.nodes[upper].is_devices && !graph.nodes[to].is_devices {
+                // The stated latency is what the cores see. A device pays it on top of its own caches'.
+                graph.nodes[upper].lowers[index].lookup = totals[to] - trips[graph.nodes[to].banks.start];
+                continue;
+            }
             let lower = &mut graph.nodes[to];
             let spent = if lower.is_memory() { Time::ZERO } else { totals[upper] + trips[lower.banks.start] };
             if spent > totals[to] {
