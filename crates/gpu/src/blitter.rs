@@ -89,7 +89,12 @@ impl Blitter {
     }
 
     /// Sends the request that is due, or ends the copy.
-    pub(crate) fn advance(&mut self, now: Time, memory: &mut MemorySystem, host: &dyn PageTable) -> Option<Done> {
+    pub(crate) fn advance(
+        &mut self,
+        now: Time,
+        memory: &mut MemorySystem,
+        host: &dyn PageTable,
+    ) -> Option<Done> {
         let &(token, transfer) = self.queue.front().filter(|_| self.next_event() <= now)?;
         if self.sent == self.requests(&transfer) {
             let started = self.started;
@@ -99,7 +104,10 @@ impl Blitter {
             self.begin(now);
             return Some(Done { token, started, ended: now, kernel: None });
         }
-        match self.next_request(&transfer).map(|request| memory.access(self.port, request, now, &BothPages(host))) {
+        match self
+            .next_request(&transfer)
+            .map(|request| memory.access(self.port, request, now, &BothPages(host)))
+        {
             Some(Response::Full) => self.refused = true,
             response => {
                 self.sent += 1;

@@ -16,7 +16,9 @@ impl CopyEngines {
     pub(crate) fn push(&mut self, config: &CopyConfig, token: u64, transfer: Transfer, now: Time) {
         let free_at = &mut self.free_at[transfer.direction as usize];
         let started = now.max(*free_at);
-        *free_at = started + Time::from_nanos_f64(config.latency_ns) + config.time_of(transfer.bytes, transfer.direction);
+        *free_at = started
+            + Time::from_nanos_f64(config.latency_ns)
+            + config.time_of(transfer.bytes, transfer.direction);
         self.endings.schedule(*free_at, (token, started));
     }
 

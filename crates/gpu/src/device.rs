@@ -50,7 +50,7 @@ impl Gpu {
             waiting: VecDeque::new(),
             started: None,
             engines: CopyEngines::default(),
- blitter: clients.blitter().map(|client| Blitter::new(&config.copies, client, memory)),
+            blitter: clients.blitter().map(|client| Blitter::new(&config.copies, client, memory)),
             done: VecDeque::new(),
             meter: LaunchMeter::default(),
             launches: Launches::default(),
@@ -87,7 +87,9 @@ impl Gpu {
     /// Whether any job has yet to end.
     #[inline]
     pub fn is_busy(&self) -> bool {
-        self.started.is_some() || self.engines.next_event() != Time::NEVER || self.blitter.as_ref().is_some_and(Blitter::is_busy)
+        self.started.is_some()
+            || self.engines.next_event() != Time::NEVER
+            || self.blitter.as_ref().is_some_and(Blitter::is_busy)
     }
 
     /// When to call [`Gpu::advance`] next.
@@ -103,9 +105,11 @@ impl Gpu {
         now: Time,
         memory: &mut MemorySystem,
         data: &mut DeviceMemory,
- host: &dyn PageTable,
+        host: &dyn PageTable,
     ) -> Result<(), Fault> {
- if let Some(copy) = self.blitter.as_mut().and_then(|blitter| blitter.advance(now, memory, host)) { self.done.push_back(copy); }
+        if let Some(copy) = self.blitter.as_mut().and_then(|blitter| blitter.advance(now, memory, host)) {
+            self.done.push_back(copy);
+        }
         while let Some(copy) = self.engines.pop_done(now) {
             self.done.push_back(copy);
         }

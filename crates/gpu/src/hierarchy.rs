@@ -4,7 +4,9 @@
 //! scalar loads. The GPU's tables get a prefix there, which errors and statistics turn back into `gpu.mem`.
 
 use ergscope_engine::{Bytes, ConfigError, Recorder, Time};
-use ergscope_memory::{self as memory, CacheConfig, Client, Kind, MemorySystem, PageTable, Request, Serves, Side};
+use ergscope_memory::{
+    self as memory, CacheConfig, Client, Kind, MemorySystem, PageTable, Request, Serves, Side,
+};
 
 use crate::Config;
 

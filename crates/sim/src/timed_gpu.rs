@@ -54,7 +54,9 @@ impl TimedGpu {
         let Some(data) = software.accelerator.device_memory().filter(|_| self.gpu.next_event() <= now) else {
             return false;
         };
-        if let Err(fault) = self.gpu.advance(now, self.own.as_mut().unwrap_or(host), data, &Pages(&software.kernel)) {
+        if let Err(fault) =
+            self.gpu.advance(now, self.own.as_mut().unwrap_or(host), data, &Pages(&software.kernel))
+        {
             software.kernel.give_up(fault.to_string());
         }
         let mut any = false;

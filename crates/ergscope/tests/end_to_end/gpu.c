@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define BYTES (4 << 20)
+#define BYTES (1 << 20)
 
 static const char *source =
     "kernel void scan(global uint4 *data) { uint4 x = data[get_global_id(0)]; if (x.x + x.y + x.z + x.w == 1) *data = 2; }"
@@ -71,7 +71,7 @@ int main(int argc, char **argv) {
         clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, 16384, host, 0, 0, 0);
         clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, 16384, host, 0, 0, 0);
     } else if (!strcmp(argv[1], "endless")) {
-        ualarm(200, 0);
+        ualarm(20, 0);
         gpu_nanos(launch("endless", 64));
     }
     return 0;

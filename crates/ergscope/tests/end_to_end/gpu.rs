@@ -15,7 +15,9 @@ const KERNELS: &str = "kernel void small(global int *a) { *a = 1; }
 fn scratch() -> Scratch {
     let scratch = Scratch::new();
     scratch.write("gpu.c", include_str!("gpu.c"));
-    assert!(scratch.command("gcc").args(["-O2", "gpu.c", "-o", "gpu", "-lOpenCL"]).status().unwrap().success());
+    assert!(
+        scratch.command("gcc").args(["-O2", "gpu.c", "-o", "gpu", "-lOpenCL"]).status().unwrap().success()
+    );
     scratch
 }
 
@@ -39,8 +41,13 @@ fn a_program_that_opens_opencl_gets_a_gpu_whose_launches_and_intervals_add_up() 
         assert!(total > 0.0 && intervals[0] == 0.0 && intervals.iter().sum::<f64>() == total);
         assert_eq!(run.intervals("cpu.instructions").iter().sum::<f64>(), run.stat("cpu.instructions"));
         assert_eq!(launches(&run, "gpu.instructions"), [total / 5.0; 5]);
-        assert!(launches(&run, "start_s").iter().zip(launches(&run, "end_s")).all(|(start, end)| *start < end));
-        assert!(file(&run, "machine.toml").contains("[gpu]") && file(&run, "occupancy.csv").contains("scan,registers"));
+        assert!(
+            launches(&run, "start_s").iter().zip(launches(&run, "end_s")).all(|(start, end)| *start < end)
+        );
+        assert!(
+            file(&run, "machine.toml").contains("[gpu]")
+                && file(&run, "occupancy.csv").contains("scan,registers")
+        );
         assert!(run.errors().lines().any(|line| line.split_whitespace().take(2).eq(["scan", "5"])));
     }
     let without = scratch.run("--mode functional", &["./gpu", "--"]);
@@ -51,13 +58,18 @@ fn a_program_that_opens_opencl_gets_a_gpu_whose_launches_and_intervals_add_up() 
 #[test]
 fn the_cpu_and_the_gpu_slow_each_other_only_where_they_share_memory() {
     let scratch = scratch();
+    let small =
+        "--set mem.l2.size=64KiB --set mem.l3.size=256KiB --set gpu.mem.l2.size=48KiB --set gpu.units=2";
     let slowdowns = |machine: &str| {
-        let run = scratch.run(&format!("--machine {machine} --set mem.l3.size=1MiB"), &["./gpu", "contend"]);
+        let run = scratch.run(&format!("--machine {machine} {small}"), &["./gpu", "contend"]);
         let nanos: Vec<f64> = run.printed().split_whitespace().map(|time| time.parse().unwrap()).collect();
         [nanos[2] / nanos[0], nanos[3] / nanos[1]]
     };
     let (shared, apart) = (slowdowns("apu"), slowdowns("tahiti"));
-    assert!(shared.iter().all(|&ratio| ratio > 1.1) && apart.iter().all(|&ratio| ratio < 1.05), "{shared:?} {apart:?}");
+    assert!(
+        shared.iter().all(|&ratio| ratio > 1.1) && apart.iter().all(|&ratio| ratio < 1.05),
+        "{shared:?} {apart:?}"
+    );
 }
 
 #[test]
@@ -72,7 +84,11 @@ fn timers_fire_during_an_endless_kernel() {
     let scratch = scratch();
     for mode in MODES {
         let run = scratch.run(mode, &["./gpu", "endless"]);
-        assert!(run.output.status.code() == Some(128 + 14) && run.stat("gpu.instructions") > 0.0, "{}", run.errors());
+        assert!(
+            run.output.status.code() == Some(128 + 14) && run.stat("gpu.instructions") > 0.0,
+            "{}",
+            run.errors()
+        );
     }
 }
 
@@ -90,7 +106,8 @@ fn a_gpu_comes_from_a_preset_a_file_or_a_setting_and_prints_as_it_reads() {
     let scratch = Scratch::new();
     scratch.write("small.toml", "[gpu]\nunits = 3\n");
     scratch.write("fused.toml", "extends = \"skylake\"\n[gpu]\nextends = \"apu\"\nunits = 3\n");
-    for machine in ["little --gpu small.toml", "zen3 --set gpu.units=3", "fused.toml", "apu --gpu small.toml"] {
+    for machine in ["little --gpu small.toml", "zen3 --set gpu.units=3", "fused.toml", "apu --gpu small.toml"]
+    {
         let printed = scratch.prints(&format!("machines {machine}"));
         scratch.write("printed.toml", &printed);
         let settings = |text: &str| -> Vec<String> {

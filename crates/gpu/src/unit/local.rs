@@ -80,7 +80,9 @@ fn busiest_bank(addresses: &[u64], lanes: u64, shift: u32, may_share: bool) -> u
     let banks = addresses.len();
     let bank_of = |word: u64| word as usize & (banks - 1) & (MAX_BANKS - 1);
     // The usual cases are found without branches, counting inactive lanes too: one row, or one word to a bank.
-    if may_share && addresses.iter().fold(0, |bits, address| bits | (address ^ addresses[0])) >> shift < banks as u64 {
+    if may_share
+        && addresses.iter().fold(0, |bits, address| bits | (address ^ addresses[0])) >> shift < banks as u64
+    {
         return 1;
     }
     let mut latest = [0; MAX_BANKS];

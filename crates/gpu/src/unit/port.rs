@@ -128,7 +128,11 @@ impl MemoryPort {
         let backlog = &mut self.channels[errand.way as usize].backlog;
         for &kind in kinds {
             let token = if kind == Kind::WriteThrough { token | BUFFERED } else { token };
-            backlog.extend(blocks.iter().map(|&address| Request { pc, token, ..hierarchy::request(kind, address) }));
+            backlog.extend(blocks.iter().map(|&address| Request {
+                pc,
+                token,
+                ..hierarchy::request(kind, address)
+            }));
         }
         self.drain(errand.way, now, memory);
     }

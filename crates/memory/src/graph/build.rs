@@ -151,11 +151,14 @@ impl Builder<'_, '_> {
                 name: table.name.into(),
                 unit: String::new(),
                 selector,
-                clock: table.cache().and_then(|cache| cache.frequency_mhz).map_or(client.clock, Clock::from_mhz),
+                clock: table
+                    .cache()
+                    .and_then(|cache| cache.frequency_mhz)
+                    .map_or(client.clock, Clock::from_mhz),
                 banks: banks.clone(),
                 cores: 0,
                 is_devices: client.is_device(),
- uppers: Vec::new(),
+                uppers: Vec::new(),
                 lowers: Vec::new(),
                 lower_stripes: None,
                 lookup: Time::ZERO,
