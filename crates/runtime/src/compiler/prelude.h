@@ -5,7 +5,7 @@
  * driver/printf.rs gives. The conditional promotes small integers and turns arrays into pointers. */
 #define printf(...) ({ \
     uint __size = 0 __ERGSCOPE_EACH(__ERGSCOPE_MEASURE, __VA_ARGS__), __next = 1; \
-    __global uint *__record = __ergscope_claim(4 + __size); \
+    __global uint *__record = __ERGSCOPE_CLAIM(4 + __size); \
     __ERGSCOPE_EACH(__ERGSCOPE_PUT, __VA_ARGS__) \
     if (__record) { mem_fence(CLK_GLOBAL_MEM_FENCE); *(volatile __global uint *)__record = __size; } \
     __record ? 0 : -1; })
@@ -19,17 +19,12 @@
     } \
     __next += 1 + (sizeof __value + 3) / 4; }
 
-#if __OPENCL_C_VERSION__ >= 120
-static inline __global uint *__ergscope_claim(uint size) {
-    volatile __global uint *header = (volatile __global uint *)__ERGSCOPE_PRINT_BUFFER;
-    uint start = header[1] ? __ERGSCOPE_PRINT_ROOM : atomic_add(header, size);
-    if (start + size <= __ERGSCOPE_PRINT_ROOM) return (__global uint *)header + 2 + start / 4;
-    header[1] = 1;
-    return 0;
-}
-#else
-#undef printf
-#endif
+#define __ERGSCOPE_CLAIM(size) ({ \
+    volatile __global uint *__header = (volatile __global uint *)__ERGSCOPE_PRINT_BUFFER; \
+    uint __start = __header[1] ? __ERGSCOPE_PRINT_ROOM : atomic_add(__header, size); \
+    bool __fits = __start + size <= __ERGSCOPE_PRINT_ROOM; \
+    if (!__fits) __header[1] = 1; \
+    __fits ? (__global uint *)__header + 2 + __start / 4 : 0; })
 
 /* Applies f to each of up to 32 arguments. */
 #define __ERGSCOPE_EACH(f, ...) __ERGSCOPE_PICK(__VA_ARGS__, \
