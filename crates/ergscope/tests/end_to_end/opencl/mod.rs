@@ -49,6 +49,8 @@ fn attempt(scratch: &Scratch, variables: &[(&str, &str)], source: &str) -> Strin
 
 #[track_caller]
 fn says(output: &str, words: &[&str]) {
+    // The summary wraps its lines.
+    let output = output.split_whitespace().collect::<Vec<_>>().join(" ");
     assert!(words.iter().all(|word| output.contains(word)), "wanted {words:?} in: {output}");
 }
 
@@ -105,7 +107,7 @@ fn a_wrong_source_fails_with_a_log() {
     );
     says(
         &attempt(&scratch, &[], "int f(); kernel void k(global int *a) { *a = f(); }"),
-        &["status -11", "`f`"],
+        &["status -11", "not defined: f"],
     );
     says(&attempt(&scratch, &[], "#pragma clang __debug crash\n"), &["status -11", "the compiler crashed"]);
 }
