@@ -3,6 +3,7 @@
 //! A callback that a call brings about runs on the calling thread. One that the GPU brings about runs on a thread
 //! that the library starts in the program, as in a real driver.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use ergscope_linux::{Caller, Kernel, LibraryCall, LibraryReply, Tid};
@@ -125,8 +126,8 @@ impl Calls {
 
     /// Starts the calling program's callback thread, unless it has one.
     pub(crate) fn expect_callbacks(&mut self, call: &LibraryCall) {
-        if !self.servers.contains_key(&call.caller) {
-            self.servers.insert(call.caller, Server::default());
+        if let Entry::Vacant(place) = self.servers.entry(call.caller) {
+            place.insert(Server::default());
             let function = stub::address_of(stub::START_THREAD, call);
             self.post(call.caller, Callback { function, arguments: [0; 3], keeps: None });
         }
