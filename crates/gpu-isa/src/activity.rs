@@ -74,6 +74,8 @@ operations! {
     ScalarLoad "scalar_load" ScalarMemory "Scalar loads, and loads of constants";
     ScalarControl "scalar_control" ScalarMemory "Scalar-cache invalidations and reads of the clock";
     Branch "branch" Branch "Jumps, calls and returns";
+    AluClause "alu_clause" Branch "Triggers of Evergreen's ALU clauses";
+    FetchClause "fetch_clause" Branch "Triggers of Evergreen's fetch clauses";
     LocalLoad "local_load" Local "Loads from local memory";
     LocalStore "local_store" Local "Stores to local memory";
     LocalAtomic "local_atomic" Local "Atomics on local memory";
@@ -173,6 +175,9 @@ pub struct Counts {
     pub instructions: [u64; Operation::ALL.len()],
     /// The lanes that were active as those instructions began, summed.
     pub lanes: [u64; Operation::ALL.len()],
+    /// VLIW bundles that filled 1 to 5 slots. Each is one instruction, of its first slot's operation; every slot
+    /// adds its own lanes.
+    pub bundles: [u64; 5],
     /// Vector registers read.
     pub vector_reads: u64,
     /// Vector registers written.
@@ -190,6 +195,7 @@ impl Default for Counts {
         Counts {
             instructions: [0; Operation::ALL.len()],
             lanes: [0; Operation::ALL.len()],
+            bundles: [0; 5],
             vector_reads: 0,
             vector_writes: 0,
             scalar_reads: 0,

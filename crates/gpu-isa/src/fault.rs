@@ -57,6 +57,9 @@ pub enum Cause {
     /// It named a register that it has not been given.
     #[error("a register is beyond those that the kernel asked for")]
     Register,
+    /// Its control flow pushed and popped lane masks out of step.
+    #[error("the stack of lane masks is empty or full")]
+    MaskStack,
     /// It trapped, or halted to wait for a debugger.
     #[error("the kernel trapped or halted")]
     Trap,

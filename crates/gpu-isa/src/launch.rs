@@ -68,6 +68,9 @@ pub enum LaunchError {
         /// Bytes allowed.
         limit: u32,
     },
+    /// A buffer lies beyond what the instruction set can address.
+    #[error("a buffer lies beyond the reach of 32-bit addresses: there are too many buffers")]
+    OutOfReach,
     /// The device has no room for the arguments.
     #[error(transparent)]
     OutOfMemory(#[from] OutOfMemory),

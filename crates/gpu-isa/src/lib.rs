@@ -9,6 +9,7 @@
 mod access;
 mod activity;
 mod atomic;
+mod evergreen;
 mod family;
 mod fault;
 mod float;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::evergreen;
 use crate::family::Program;
 use crate::image::LoadError;
 use crate::memory::DeviceMemory;
@@ -10,6 +11,8 @@ use crate::{ptx, southern_islands};
 /// An instruction set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Isa {
+    /// AMD's five-slot VLIW generation, as clang compiles for `r600` and `cypress`.
+    Evergreen,
     /// AMD's first GCN generation, as clang compiles for `amdgcn-mesa-mesa3d` and `tahiti`.
     SouthernIslands,
     /// NVIDIA's virtual instruction set, as text.
@@ -20,6 +23,7 @@ impl Isa {
     /// Lanes in a wavefront.
     pub const fn wavefront_size(self) -> u32 {
         match self {
+            Isa::Evergreen => 64,
             Isa::SouthernIslands => 64,
             Isa::Ptx => 32,
         }
@@ -28,6 +32,7 @@ impl Isa {
     /// Lists the code of a compiler's object in LLVM's syntax.
     pub fn disassemble(self, object: &[u8]) -> Result<String, LoadError> {
         match self {
+            Isa::Evergreen => evergreen::list(object),
             Isa::SouthernIslands => southern_islands::list(object),
             Isa::Ptx => ptx::list(object),
         }
@@ -37,7 +42,7 @@ impl Isa {
 /// What a kernel needs of a compute unit, before any rounding to the hardware's granules.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Resources {
-    /// Vector registers for each work-item.
+    /// Vector registers for each work-item. On Evergreen, each has four channels.
     pub vector_registers: u32,
     /// Scalar registers for each wavefront.
     pub scalar_registers: u32,
@@ -101,6 +106,7 @@ impl Module {
     /// Loads a compiler's object: at most 16 MiB of code, and 256 MiB with its constants; or 64 MiB of PTX.
     pub fn load(isa: Isa, object: &[u8], memory: &mut DeviceMemory) -> Result<Module, LoadError> {
         match isa {
+            Isa::Evergreen => evergreen::load(object, memory),
             Isa::SouthernIslands => southern_islands::load(object, memory),
             Isa::Ptx => ptx::load(object, memory),
         }

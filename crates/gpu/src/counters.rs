@@ -175,7 +175,7 @@ counters! {
     struct Instructions {
         /// Wavefront instructions. Nothing is speculative, so each is decoded and committed once.
         instructions: "instructions",
-        /// Those that work on lanes: vector, local-memory and vector-memory instructions.
+        /// Those that work on lanes: vector, local-memory and vector-memory instructions, and each slot of a bundle.
         lane_instructions: "instructions",
         /// The active lanes of those, summed.
         active_lanes: "lanes",
@@ -236,6 +236,8 @@ pub(crate) fn record_counts(recorder: &mut Recorder, group: Group, counts: &Coun
             Unit::Internal => &mut classes.internal,
         } += instructions;
     }
+    // Each slot of a bundle has lanes of its own.
+    all.lane_instructions += (0..).zip(counts.bundles).map(|(more, bundles)| more * bundles).sum::<u64>();
     let Counts { vector_reads, vector_writes, scalar_reads, scalar_writes, constants, .. } = *counts;
     recorder.record(group, &all);
     recorder.record(group.part("classes"), &classes);

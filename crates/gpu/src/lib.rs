@@ -21,7 +21,7 @@ mod untimed;
 
 pub use config::{Config, CopyConfig, LocalConfig, MemoryConfig, Scheduling, Stores, UnitConfig};
 pub use device::Gpu;
-pub use families::{NvidiaConfig, PipeConfig, SouthernIslandsConfig};
+pub use families::{EvergreenConfig, NvidiaConfig, PipeConfig, SouthernIslandsConfig};
 pub use job::{Direction, Done, Job, KernelRun, TooLarge, Transfer};
 pub use occupancy::{Axis, Limit, Needs, Occupancy, Rule};
 pub use untimed::Untimed;

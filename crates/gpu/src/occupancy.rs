@@ -6,10 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::Config;
 use crate::config::FamilyConfig;
+use crate::families::evergreen::CHANNELS;
 
-/// Multi2Sim's granules on Southern Islands: a work-group's registers, and its bytes of local memory.
+/// Multi2Sim's granules: a work-group's registers, and its bytes of local memory.
 const MULTI2SIM_REGISTERS: u64 = 32;
 const MULTI2SIM_LOCAL: u64 = 64;
+const MULTI2SIM_EVERGREEN_LOCAL: u64 = 1024;
 /// The ends of the curves, and the points on that of local memory.
 const MAX_ITEMS: u32 = 1024;
 const MAX_REGISTERS: u32 = 256;
@@ -130,6 +132,9 @@ impl Occupancy {
         let limits = match (config.occupancy, config.family()) {
             // Multi2Sim has no rule of its own for NVIDIA's chips.
             (Rule::Hardware, _) | (_, FamilyConfig::Nvidia(_)) => hardware(config, needs, wavefronts.into()),
+            (Rule::Multi2sim, FamilyConfig::Evergreen(_)) => {
+                multi2sim_evergreen(config, needs, wavefronts.into())
+            }
             (Rule::Multi2sim, FamilyConfig::SouthernIslands(_)) => {
                 multi2sim(config, needs, wavefronts.into())
             }
@@ -169,7 +174,8 @@ fn hardware(config: &Config, needs: Needs, wavefronts: u64) -> [(Limit, u64); 5]
     let by_registers = |supply: u32, wanted: u32, granule: u32| {
         shares(u64::from(supply) / pools, wanted.into(), granule.into()) * pools / wavefronts
     };
-    let per_lane = unit.vector_registers / config.isa().wavefront_size();
+    let words = if config.evergreen.is_some() { CHANNELS } else { 1 };
+    let per_lane = unit.vector_registers / words / config.isa().wavefront_size();
     let scalars = if unit.scalar_registers == 0 { 0 } else { needs.scalar_registers };
     [
         (Limit::Wavefronts, u64::from(unit.wavefronts) / wavefronts),
@@ -191,4 +197,19 @@ fn multi2sim(config: &Config, needs: Needs, wavefronts: u64) -> [(Limit, u64); 5
         (Limit::LocalMemory, shares(config.local.size.0, needs.local_bytes.into(), MULTI2SIM_LOCAL)),
     ];
     in_a_pool.map(|(limit, groups)| (limit, groups * pools))
+}
+
+/// It has one pool, and gives registers only to the work-items that there are.
+fn multi2sim_evergreen(config: &Config, needs: Needs, wavefronts: u64) -> [(Limit, u64); 5] {
+    let (unit, registers) = (&config.unit, u64::from(needs.registers) * u64::from(needs.work_items));
+    [
+        (Limit::Wavefronts, u64::from(unit.wavefronts) / wavefronts),
+        (Limit::WorkGroups, unit.groups.into()),
+        (Limit::Registers, shares((unit.vector_registers / CHANNELS).into(), registers, MULTI2SIM_REGISTERS)),
+        (Limit::ScalarRegisters, u32::MAX.into()),
+        (
+            Limit::LocalMemory,
+            shares(config.local.size.0, needs.local_bytes.into(), MULTI2SIM_EVERGREEN_LOCAL),
+        ),
+    ]
 }

@@ -6,6 +6,7 @@ use ergscope_engine::{Definition, Group, Recorder, Snapshot, Time};
 use ergscope_gpu_isa::{Counts, DeviceMemory, Fault, WorkGroup};
 
 use crate::counters::{self, Copies, Groups, Launches};
+use crate::families::evergreen;
 use crate::job::{Accepted, LaunchMeter};
 use crate::{Config, Done, Job, TooLarge};
 
@@ -127,6 +128,9 @@ impl Untimed {
         recorder.record(group.part("copies"), &self.copies);
         recorder.record(group, &self.groups);
         counters::record_counts(recorder, group, &self.counts);
+        if self.config.evergreen.is_some() {
+            evergreen::record_untimed(recorder, group, &self.counts);
+        }
         counters::record_operations(recorder, [&self.counts].into_iter());
     }
 }

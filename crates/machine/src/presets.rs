@@ -57,6 +57,7 @@ pub fn presets() -> &'static [Preset] {
             gpu: include_str!("../presets/apu/gpu.toml"),
             ..preset!("apu", "Cores of zen3 and a GPU that share the L3 and the DRAM")
         },
+        preset!(gpu "cypress", "zen3 with an AMD Radeon HD 5870 (Evergreen)"),
         preset!(gpu "tahiti", "zen3 with an AMD Radeon HD 7970 (Southern Islands)"),
         preset!(gpu "gtx480", "zen3 with an NVIDIA GeForce GTX 480 (Fermi)"),
         preset!(gpu "v100", "zen3 with an NVIDIA Tesla V100 (Volta)"),

@@ -16,12 +16,14 @@ use crate::elf::{Code, Elf};
 const MAX_FILE_GIB: u64 = 4;
 /// Where an ELF file names its processor.
 const ELF_MACHINE: Range<usize> = 18..20;
+/// Where it gives the size of its addresses, which tells AMD's two families apart.
+const ELF_CLASS: usize = 4;
 /// Room for eight bytes of encoding. A longer instruction pushes its text to the right.
 const ENCODING_WIDTH: usize = 24;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// An x86 ELF program, library or object file, or an object file for Southern Islands
+    /// An x86 ELF program, library or object file, or an object file for Southern Islands or Evergreen
     file: PathBuf,
     /// List only this function, named as in the symbol table
     #[arg(short, long, value_name = "NAME")]
@@ -44,7 +46,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     if bytes.starts_with(&object::elf::ELFMAG)
         && bytes.get(ELF_MACHINE) == Some(&object::elf::EM_AMDGPU.to_le_bytes())
     {
-        list_gpu(&args, &bytes, Isa::SouthernIslands).context(name.to_string())?;
+        let is_32_bit = bytes[ELF_CLASS] == object::elf::ELFCLASS32;
+        list_gpu(&args, &bytes, if is_32_bit { Isa::Evergreen } else { Isa::SouthernIslands })
+            .context(name.to_string())?;
         return Ok(ExitCode::SUCCESS);
     }
     let elf = Elf::parse(&bytes).context(name.to_string())?;

@@ -61,3 +61,8 @@ fn the_examples_of_power_work() {
 fn the_examples_of_gpus_work() {
     follow("gpu.md");
 }
+
+#[test]
+fn the_examples_of_evergreen_work() {
+    follow("evergreen.md");
+}

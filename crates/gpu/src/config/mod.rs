@@ -10,7 +10,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use unit::{LocalConfig, Scheduling, UnitConfig};
 
-use crate::{Direction, NvidiaConfig, Rule, SouthernIslandsConfig};
+use crate::families::evergreen;
+use crate::{Direction, EvergreenConfig, NvidiaConfig, Rule, SouthernIslandsConfig};
 
 const MAX_UNITS: u32 = 256;
 const MAX_NAME_BYTES: usize = 100;
@@ -37,6 +38,9 @@ pub struct Config {
     pub unit: UnitConfig,
     /// Each compute unit's local memory.
     pub local: LocalConfig,
+    /// The engines of AMD's Evergreen.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub evergreen: Option<EvergreenConfig>,
     /// The pipelines of AMD's Southern Islands.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub southern_islands: Option<SouthernIslandsConfig>,
@@ -64,6 +68,7 @@ pub struct CopyConfig {
 /// The table of a GPU's family.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum FamilyConfig<'a> {
+    Evergreen(&'a EvergreenConfig),
     SouthernIslands(&'a SouthernIslandsConfig),
     Nvidia(&'a NvidiaConfig),
 }
@@ -72,6 +77,7 @@ impl Config {
     /// Its instruction set.
     pub fn isa(&self) -> Isa {
         match self.family() {
+            FamilyConfig::Evergreen(_) => Isa::Evergreen,
             FamilyConfig::SouthernIslands(_) => Isa::SouthernIslands,
             FamilyConfig::Nvidia(_) => Isa::Ptx,
         }
@@ -92,6 +98,7 @@ impl Config {
 
     fn families(&self) -> impl Iterator<Item = FamilyConfig<'_>> {
         [
+            self.evergreen.as_ref().map(FamilyConfig::Evergreen),
             self.southern_islands.as_ref().map(FamilyConfig::SouthernIslands),
             self.nvidia.as_ref().map(FamilyConfig::Nvidia),
         ]
@@ -112,6 +119,12 @@ impl Config {
             return Err(ConfigError::new("southern_islands", "a GPU has the table of exactly one family"));
         }
         match self.family() {
+            FamilyConfig::Evergreen(own) => {
+                own.validate().map_err(|error| error.within("evergreen"))?;
+                let pools =
+                    ConfigError::check_range("schedulers", self.unit.schedulers, 1..=evergreen::MAX_POOLS);
+                pools.map_err(|error| error.within("unit"))?
+            }
             FamilyConfig::SouthernIslands(own) => own.validate().map_err(|e| e.within("southern_islands"))?,
             FamilyConfig::Nvidia(own) => own.validate().map_err(|e| e.within("nvidia"))?,
         }

@@ -1,9 +1,13 @@
 //! What differs between families of GPU: when an instruction may issue, and what it holds up.
 
+pub(crate) mod evergreen;
 mod nvidia;
 mod southern_islands;
 
-use ergscope_gpu_isa::{Dependences, Next};
+use ergscope_engine::{Group, Recorder};
+use ergscope_gpu_isa::{Counts, Dependences, Next};
+use evergreen::Evergreen;
+pub use evergreen::EvergreenConfig;
 use nvidia::Nvidia;
 pub use nvidia::{NvidiaConfig, PipeConfig};
 use southern_islands::SouthernIslands;
@@ -42,7 +46,10 @@ pub(crate) trait Family: Clone + 'static {
     fn issue(&mut self, waits: &mut Self::Waits, next: &Next, cycle: u64, accepted: u64) -> Hold;
 
     /// The memory instruction with this ticket ends in `cycle`, which may lie ahead. Each lands once, in any order.
-    fn land(&self, waits: &mut Self::Waits, ticket: u32, cycle: u64);
+    fn land(&mut self, waits: &mut Self::Waits, ticket: u32, cycle: u64);
+
+    /// Records the counters that only this family has, for a unit that has executed `counts`.
+    fn record(&self, _recorder: &mut Recorder, _group: Group, _counts: &Counts) {}
 }
 
 /// What an instruction waits for.
@@ -74,6 +81,9 @@ pub(crate) fn chip(
     memory: &ergscope_memory::MemorySystem,
 ) -> Box<dyn AnyChip> {
     match config.family() {
+        FamilyConfig::Evergreen(own) => {
+            Box::new(Chip::new(config, Evergreen::new(own, config.unit.schedulers), clients, memory))
+        }
         FamilyConfig::Nvidia(own) => Box::new(Chip::new(config, Nvidia::new(own), clients, memory)),
         FamilyConfig::SouthernIslands(own) => {
             Box::new(Chip::new(config, SouthernIslands::new(own), clients, memory))

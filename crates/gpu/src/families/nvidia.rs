@@ -251,7 +251,7 @@ impl Family for Nvidia {
     }
 
     #[inline]
-    fn land(&self, board: &mut Scoreboard, ticket: u32, cycle: u64) {
+    fn land(&mut self, board: &mut Scoreboard, ticket: u32, cycle: u64) {
         (board.in_flight, board.drained) = (board.in_flight - 1, board.drained.max(cycle));
         board
             .registers

@@ -189,7 +189,7 @@ impl Family for SouthernIslands {
     }
 
     #[inline]
-    fn land(&self, waits: &mut Waits, ticket: u32, cycle: u64) {
+    fn land(&mut self, waits: &mut Waits, ticket: u32, cycle: u64) {
         let counter = if ticket < DEPTH { &mut waits.vector_memory } else { &mut waits.local_and_scalar };
         counter.ends[(ticket % DEPTH) as usize] = cycle;
     }

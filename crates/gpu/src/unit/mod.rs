@@ -194,6 +194,7 @@ impl<F: Family> ComputeUnit<F> {
         let mut stalls = self.stalls;
         self.wavefronts.iter().for_each(|wavefront| { wavefront.timeline }.account(cycle, &mut stalls));
         counters::record_counts(recorder, group, &self.counts);
+        self.family.record(recorder, group, &self.counts);
         recorder.record(group, &self.groups);
         recorder.record(group, &self.cycles_at(cycle));
         recorder.record_table(group.part("stalls"), STALLS, &stalls);

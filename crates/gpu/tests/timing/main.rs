@@ -1,7 +1,8 @@
-//! The timing of the `tahiti` preset, on kernels that clang compiles or llvm-mc assembles.
+//! The timing of the presets, on kernels that clang compiles or llvm-mc assembles.
 
 mod counting;
 mod dispatch;
+mod evergreen;
 mod issue;
 mod memory;
 mod occupancy;

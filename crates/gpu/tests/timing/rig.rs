@@ -5,16 +5,26 @@ use std::process::{Command, Stdio};
 
 use ergscope_engine::{Definition, Layout, Snapshot, Time};
 use ergscope_gpu::{Config, Done, Gpu, Job, Untimed};
-use ergscope_gpu_isa::{Argument, DeviceMemory, Fault, Grid, Isa, Launch, Module};
+use ergscope_gpu_isa::{Argument, DeviceMemory, Fault, Grid, Launch, Module};
 use ergscope_memory::MemorySystem;
 
 const CLANG: &str = "clang-15 -x cl -cl-std=CL1.2 -O2 -target amdgcn-mesa-mesa3d -mcpu=tahiti -nogpulib \
     -Xclang -mlink-builtin-bitcode -Xclang /usr/lib/clc/tahiti-amdgcn-mesa-mesa3d.bc -c -o - -";
+const CYPRESS_CLANG: &str = "clang-15 -x cl -cl-std=CL1.2 -O2 -target r600-- -mcpu=cypress -nogpulib \
+    -fintegrated-as -Xclang -mlink-builtin-bitcode -Xclang /usr/lib/clc/cypress-r600--.bc -c -o - -";
 const ASSEMBLER: &str = "llvm-mc-15 -triple=amdgcn-mesa-mesa3d -mcpu=tahiti -filetype=obj";
 const BUFFER_BYTES: u64 = 16 << 20;
 
 pub(crate) fn tahiti() -> Config {
-    let mut preset: toml::Table = include_str!("../../../machine/presets/tahiti/gpu.toml").parse().unwrap();
+    preset(include_str!("../../../machine/presets/tahiti/gpu.toml"))
+}
+
+pub(crate) fn cypress() -> Config {
+    preset(include_str!("../../../machine/presets/cypress/gpu.toml"))
+}
+
+fn preset(text: &str) -> Config {
+    let mut preset: toml::Table = text.parse().unwrap();
     preset["gpu"].as_table_mut().unwrap().remove("extends");
     preset["gpu"].clone().try_into().unwrap()
 }
@@ -42,8 +52,16 @@ pub(crate) struct Kernel(Vec<u8>);
 impl Kernel {
     /// With the work-item's global id in `i` and its local id in `l`.
     pub(crate) fn compile(body: &str) -> Kernel {
+        Kernel::compile_with(CLANG, body)
+    }
+
+    pub(crate) fn compile_for_cypress(body: &str) -> Kernel {
+        Kernel::compile_with(CYPRESS_CLANG, body)
+    }
+
+    fn compile_with(clang: &str, body: &str) -> Kernel {
         let head = "__kernel void k(__global uint *data, ulong p)";
-        Kernel(pipe(CLANG, &format!("{head} {{ uint i = get_global_id(0), l = get_local_id(0); {body} }}")))
+        Kernel(pipe(clang, &format!("{head} {{ uint i = get_global_id(0), l = get_local_id(0); {body} }}")))
     }
 
     /// Runs `body` `p` times, with `data` as the resource `s[8:11]` and four times the local id in `v0`.
@@ -107,7 +125,7 @@ impl Rig {
         let host = ergscope_memory::Config::default();
         assert_eq!(config.check(&host, &[]), Ok(Vec::new()));
         let (memory, mut data) = (config.memory_system(&host, &[]).unwrap(), DeviceMemory::new(1 << 30));
-        let module = Module::load(Isa::SouthernIslands, &kernel.0, &mut data).unwrap();
+        let module = Module::load(config.isa(), &kernel.0, &mut data).unwrap();
         let (gpu, buffer) = (Gpu::new(config, 0, &memory), data.allocate(BUFFER_BYTES).unwrap());
         Rig { config: config.clone(), gpu, memory, data, module, buffer, now: Time::ZERO }
     }

@@ -2,6 +2,7 @@
 
 mod binary;
 mod cache;
+mod limits;
 mod options;
 mod signature;
 mod target;
@@ -25,7 +26,8 @@ use crate::driver::PrintBuffer;
 
 /// The most bytes in a source or a binary.
 pub(crate) const LARGEST_PROGRAM: u64 = 256 << 20;
-const PRELUDE: &str = concat!(include_str!("prelude.h"), include_str!("prelude_nvidia.h"));
+const PRELUDE: &str =
+    concat!(include_str!("prelude_evergreen.h"), include_str!("prelude.h"), include_str!("prelude_nvidia.h"));
 const FLAGS: [&str; 13] = [
     "-x",
     "cl",
@@ -196,20 +198,61 @@ impl Build<'_> {
 
     fn compile(mut self, arguments: Vec<OsString>) -> Result<Binary, BuildError> {
         let (kernels, code) = if self.job.stage == Stage::Executable {
-            let text = self.clang(&arguments, &["-S", "-emit-llvm"], self.job.source)?;
-            let kernels = signature::read(&String::from_utf8_lossy(&text), self.target.address_bits / 8);
+            let (built, log) = (self.executable(&arguments, &[])?, self.log.clone());
+            let items = self.target.least_items(&built.1);
+            // Unrolling may take so many registers that a full work-group no longer fits.
+            let rolled =
+                (items < self.target.group_items).then(|| self.executable(&arguments, limits::ROLLED));
+            self.log = log;
+            rolled
+                .and_then(Result::ok)
+                .filter(|(_, code)| self.target.least_items(code) > items)
+                .unwrap_or(built)
+        } else {
+            (Vec::new(), self.clang(&arguments, &["-c", "-emit-llvm"], self.job.source)?)
+        };
+        Ok(Binary { target: self.target.name.into(), stage: self.job.stage, kernels, log: self.log, code })
+    }
+
+    /// Where the back end meets one of its limits, tries again with each remedy that suits.
+    fn executable(
+        &mut self,
+        arguments: &[OsString],
+        flags: &[&str],
+    ) -> Result<(Vec<Signature>, Vec<u8>), BuildError> {
+        const BACK_END: [&str; 6] = ["-x", "ir", "-O2", "-Xclang", "-disable-llvm-passes", "-w"];
+        let target = self.target;
+        let mut untried: Vec<_> = target.limits.iter().filter(|limit| !limit.remedy.is_empty()).collect();
+        let mut remedies = flags.to_vec();
+        loop {
+            self.log.clear();
+            let text =
+                self.clang(arguments, &[&remedies[..], &["-S", "-emit-llvm"]].concat(), self.job.source)?;
+            let kernels = signature::read(&String::from_utf8_lossy(&text), target.address_bits / 8);
             let kernels = kernels.map_err(|kernel| {
                 BuildError::Failed(format!(
                     "{}error: kernel `{kernel}` has a parameter that cannot be passed\n",
                     self.log
                 ))
             })?;
-            let back_end = ["-x", "ir", "-O2", "-Xclang", "-disable-llvm-passes", "-w", self.target.emit];
-            (kernels, self.clang(&[], &[self.target.flags, &back_end].concat(), &text)?)
-        } else {
-            (Vec::new(), self.clang(&arguments, &["-c", "-emit-llvm"], self.job.source)?)
-        };
-        Ok(Binary { target: self.target.name.into(), stage: self.job.stage, kernels, log: self.log, code })
+            let warnings = self.log.len();
+            match self.clang(&[], &[target.flags, &BACK_END, &[target.emit], &remedies].concat(), &text) {
+                Err(BuildError::Failed(_)) if self.log.len() > warnings => {}
+                code => return Ok((kernels, code?)),
+            }
+            let messages = limits::without_addresses(&self.log.split_off(warnings));
+            let Some(next) = untried.iter().position(|limit| limit.shows_in(&messages)) else {
+                let limit = target.limits.iter().find(|limit| limit.shows_in(&messages));
+                let why = limit.map(|limit| {
+                    format!(
+                        "note: LLVM's back end for this GPU cannot compile the program: {}\n",
+                        limit.explanation
+                    )
+                });
+                return Err(BuildError::Failed(format!("{}{messages}{}", self.log, why.unwrap_or_default())));
+            };
+            remedies.extend(untried.remove(next).remedy);
+        }
     }
 
     fn clang(&mut self, arguments: &[OsString], more: &[&str], input: &[u8]) -> Result<Vec<u8>, BuildError> {

@@ -147,7 +147,7 @@ impl Api<'_> {
             check_device(device)?;
         }
         let value = match query.name {
-            0x11b0 => word(self.driver.compiler.target.group_items), // WORK_GROUP_SIZE
+            0x11b0 => word(self.driver.compiler.target.items_of(&kernel.code)), // WORK_GROUP_SIZE
             0x11b1 => words(&kernel.signature.group_size.unwrap_or_default().map(u64::from)),
             0x11b2 => ulong(kernel.local_bytes()),
             0x11b3 => word(kernel.code.isa().wavefront_size()), // PREFERRED_WORK_GROUP_SIZE_MULTIPLE

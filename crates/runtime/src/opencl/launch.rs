@@ -71,7 +71,8 @@ impl Api<'_> {
                 *buffer = self.buffer_for(queue, *buffer)?.address;
             }
         }
-        let grid = range.grid(kernel.signature.group_size, self.driver.compiler.target.group_items.into())?;
+        let grid = range
+            .grid(kernel.signature.group_size, self.driver.compiler.target.items_of(&kernel.code).into())?;
         let kernel = kernel.code.clone();
         // A trial, so that errors come now. The arguments take no device memory while the command waits.
         let trial =
@@ -79,7 +80,9 @@ impl Api<'_> {
                 LaunchError::GroupSize => InvalidWorkGroupSize,
                 LaunchError::GridSize => InvalidGlobalWorkSize,
                 LaunchError::Arguments { .. } => InvalidKernelArgs,
-                LaunchError::LocalMemory { .. } | LaunchError::OutOfMemory(_) => OutOfResources,
+                LaunchError::LocalMemory { .. } | LaunchError::OutOfReach | LaunchError::OutOfMemory(_) => {
+                    OutOfResources
+                }
             })?;
         let local_bytes = trial.local_bytes();
         trial.release(&mut self.driver.memory);

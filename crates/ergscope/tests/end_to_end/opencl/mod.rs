@@ -167,3 +167,28 @@ fn the_examples_work() {
         assert!(succeeds(&scratch, FUNCTIONAL, &[&format!("./{example}")]).printed().starts_with("0 "));
     }
 }
+
+/// What `host` prints for a source on Evergreen.
+fn attempt_on_cypress(scratch: &Scratch, source: &str) -> String {
+    succeeds(scratch, "--gpu cypress", &["./host", source]).printed()
+}
+
+#[test]
+fn evergreen_tries_again_where_llvm_cannot_compile() {
+    let scratch = with_host();
+    let tickets = "kernel void k(global int *a) { if (atomic_add(a + 3, 2) == 103) printf(\"came\\n\"); }";
+    says(&attempt_on_cypress(&scratch, tickets), &["status 0", "came\n"]);
+    let call = "__attribute__((noinline)) int f(int x) { return x + 70; } kernel void k(global int *a) { *a = f(a[7]); }";
+    says(&attempt_on_cypress(&scratch, call), &["status 0", "result: 77"]);
+}
+
+#[test]
+fn evergreens_log_names_the_limit_and_repeats_exactly() {
+    let scratch = with_host();
+    let array = "kernel void k(global int *a) { int b[300]; for (int i = 0; i < *a; i++) b[a[i]] = i; *a = b[a[2]]; }";
+    says(&attempt_on_cypress(&scratch, array), &["status -11", "no scratch memory"]);
+    let atomic = "kernel void k(global int *a) { a[1] = __sync_fetch_and_add(a, 5); }";
+    let log = attempt_on_cypress(&scratch, atomic);
+    says(&log, &["status -11", "Cannot select", "a global atomic's result"]);
+    assert_eq!(attempt_on_cypress(&scratch, atomic), log);
+}
