@@ -64,6 +64,9 @@ impl PipelineTrace {
 
     /// Takes note of what a cpu has in flight after `cycle`.
     pub fn observe(&mut self, cycle: u64, cpu: usize, kernel: &mut Kernel, ops: &[InFlight]) {
+        if ops.is_empty() && self.in_flight[cpu].is_empty() {
+            return;
+        }
         self.move_to(cycle);
         let mut traced = std::mem::take(&mut self.in_flight[cpu]);
         let first = ops.first().map_or(0, |op| op.sequence);

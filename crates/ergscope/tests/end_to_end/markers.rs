@@ -2,8 +2,9 @@
 
 use std::fs;
 
+use crate::opencl;
 use crate::profile::{assert_sums, built, cells, table};
-use crate::support::MODES;
+use crate::support::{MODES, Scratch};
 
 const WHOLE: &str = "(whole run)";
 
@@ -30,7 +31,7 @@ fn only_the_region_of_interest_is_counted_and_the_program_still_ends() {
     }
     let run = scratch.run("--roi", &["./program"]);
     assert_sums(&run);
-    assert!(run.stat("time.seconds") < 1e-4);
+    assert!(run.stat("time.seconds") < 1e-4 && run.stat("power.average_w") < 100.0);
     assert!(scratch.run("--roi", &["true"]).errors().contains("never called ergscope_roi_begin"));
     assert!(scratch.run("--roi-function absent", &["true"]).errors().contains("function named absent"));
 }
@@ -98,4 +99,16 @@ fn round_robin_counters_keep_step_with_alternating_calls_and_the_error_shows() {
     scratch.prints("run --force --out out0 -- true");
     assert_eq!(fs::read_dir(run.folder.join("charm")).unwrap().count(), 0);
     scratch.refuses("run --multiplex flips -- true", &["flips", "GR_FLOPS"]);
+}
+
+#[test]
+fn a_kernel_that_the_region_queues_ends_within_it_and_is_in_the_timeline() {
+    let scratch = Scratch::new();
+    opencl::build(&scratch, "../../examples/opencl/saxpy.c", "saxpy");
+    let run = scratch.run("--roi-function clEnqueueNDRangeKernel", &["./saxpy"]);
+    assert!(run.output.status.success() && run.stat("gpu.cycles") > 0.0, "{}", run.errors());
+    assert_eq!(cells(&table(&run, "functions.csv"), &["clEnqueueNDRangeKernel"], ["calls"]), [1.0]);
+    assert!(
+        fs::read_to_string(run.folder.join("timeline.json")).unwrap().contains(r#""name":"saxpy","pid":4"#)
+    );
 }

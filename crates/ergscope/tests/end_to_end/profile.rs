@@ -60,6 +60,8 @@ pub(crate) fn assert_sums(run: &Run) {
             "{column}"
         );
     }
+    let joules: f64 = functions.rows().map(|row| row.number("energy_j.self")).sum();
+    assert!((joules / run.stat("energy.total_j") - 1.0).abs() < 1e-6, "{joules} J");
     let stacks = fs::read_to_string(run.folder.join("stacks.folded")).unwrap();
     let weights = stacks.lines().map(|line| line.rsplit_once(' ').unwrap().1.parse::<f64>().unwrap());
     assert_eq!(weights.sum::<f64>(), run.stat("cpu.cycles"));

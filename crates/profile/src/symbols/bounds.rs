@@ -59,6 +59,9 @@ impl Bounds {
             if let Some(debug) = elf.symbol_table().is_none().then(|| elf::debug_file(elf, path)).flatten() {
                 elf::with_file(&debug, |debug| claim_symbols(debug, &mut claims));
             }
+            if elf.sections().next().is_none() {
+                claim_exports(elf, &mut claims);
+            }
             claim_sections(elf, &mut claims);
             claim_unwind_entries(elf, &mut claims);
         });
@@ -106,11 +109,40 @@ fn claim_symbols(elf: &Elf, claims: &mut Vec<Claim>) {
         };
         // The version of a symbol follows an `@`.
         let name = symbol.name().ok().and_then(|name| name.split('@').next()).filter(|name| !name.is_empty());
+        // glibc's debug symbols have this before the names that it calls its own functions by.
+        let name = name.map(|name| name.strip_prefix("__GI_").unwrap_or(name));
         claims.push(Claim {
             piece: Piece { start: symbol.address(), role, symbol: name.map(Box::from) },
             size: symbol.size(),
         });
     }
+}
+
+/// A file without sections, such as the simulator's own libraries, still tells its loader what it exports.
+fn claim_exports(file: &Elf, claims: &mut Vec<Claim>) -> Option<()> {
+    use object::elf::{DT_HASH, DT_STRSZ, DT_STRTAB, DT_SYMTAB, STT_FUNC, Sym64};
+    use object::read::elf::{Dyn, ProgramHeader, Sym};
+    let Elf::Elf64(elf) = file else { return None };
+    let endian = elf.endian();
+    let dynamic =
+        elf.elf_program_headers().iter().find_map(|header| header.dynamic(endian, elf.data()).ok()?)?;
+    let value =
+        |tag| dynamic.iter().find(|entry| entry.tag32(endian) == Some(tag)).map(|entry| entry.d_val(endian));
+    let table = |tag, size| file.segments().find_map(|segment| segment.data_range(value(tag)?, size).ok()?);
+    // The hash table's second word is the number of symbols.
+    let count = u32::from_le_bytes(table(DT_HASH, 8)?[4..].try_into().ok()?);
+    let symbols = table(DT_SYMTAB, u64::from(count) * size_of::<Sym64<object::Endianness>>() as u64)?;
+    let strings = table(DT_STRTAB, value(DT_STRSZ)?)?;
+    let strings = object::StringTable::new(strings, 0, strings.len() as u64);
+    for symbol in object::pod::slice_from_all_bytes::<Sym64<object::Endianness>>(symbols).ok()? {
+        if symbol.st_type() == STT_FUNC && !symbol.is_undefined(endian) {
+            let name = String::from_utf8_lossy(symbol.name(endian, strings).ok()?);
+            let piece =
+                Piece { start: symbol.st_value(endian), role: Role::Function, symbol: Some(name.into()) };
+            claims.push(Claim { piece, size: symbol.st_size(endian) });
+        }
+    }
+    Some(())
 }
 
 fn claim_sections(elf: &Elf, claims: &mut Vec<Claim>) {

@@ -2,8 +2,10 @@
 
 use std::borrow::Cow;
 use std::fs::File;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use ergscope_vm::FileId;
 use object::{CompressionFormat, Object, ObjectSection, ReadCache};
 
 const DEBUG_FOLDER: &str = "/usr/lib/debug";
@@ -11,9 +13,20 @@ const LARGEST_SECTION: usize = 1 << 30;
 
 pub(super) type Elf<'data> = object::File<'data, &'data ReadCache<File>>;
 
+/// A path to a file that a guest mapped as `path`. One that has been deleted or replaced since, or that the
+/// simulator provides, is found among the simulator's own descriptors for as long as it is mapped.
+pub(super) fn find(file: FileId, path: &str) -> Option<PathBuf> {
+    let is_it = |path: &PathBuf| {
+        path.metadata().is_ok_and(|found| (found.dev(), found.ino()) == (file.device, file.inode))
+    };
+    let descriptors =
+        || std::fs::read_dir("/proc/self/fd").ok()?.flatten().map(|entry| entry.path()).find(is_it);
+    Some(path.into()).filter(is_it).or_else(descriptors)
+}
+
 /// Has `read` look at a file, of which only the parts that it asks for are loaded.
 pub(super) fn with_file<T>(path: &Path, read: impl FnOnce(&Elf) -> T) -> Option<T> {
-    // Opening what is no longer a plain file might block.
+    // Opening anything but a plain file might block.
     let cache = ReadCache::new(File::open(Some(path).filter(|path| path.is_file())?).ok()?);
     Some(read(&object::File::parse(&cache).ok()?))
 }

@@ -1,7 +1,6 @@
 //! The hottest source lines, from samples and DWARF.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use addr2line::gimli;
 use ergscope_cpu::Sample;
@@ -43,7 +42,9 @@ impl Symbols {
         }
         let mut cycles = BTreeMap::new();
         for (module, samples) in by_module {
-            let path = Path::new(&*self.modules[module].path);
+            let Some(path) = &elf::find(self.modules[module].file, &self.modules[module].path) else {
+                continue;
+            };
             let is_hot = samples.iter().map(|sample| sample.2).sum::<u64>() >= CYCLES_WORTH_A_DEBUG_FILE;
             elf::with_file(path, |elf| {
                 if elf.section_by_name(".debug_line").is_some() {

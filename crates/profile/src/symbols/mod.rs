@@ -9,7 +9,6 @@ mod lines;
 mod names;
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::Arc;
 
 use bounds::{Bounds, Role};
@@ -63,6 +62,7 @@ impl Place {
 
 /// A file that code has run from.
 struct Module {
+    file: FileId,
     path: Arc<str>,
     bounds: Bounds,
     /// The functions that have run, by their piece of `bounds`.
@@ -131,9 +131,11 @@ impl Symbols {
 
     /// The module of an address, and the address that the linker gave it.
     fn in_module(&mut self, region: &Region, address: u64) -> Option<(usize, u64)> {
-        let module = *self.by_file.entry((region.file?, region.name.clone())).or_insert_with(|| {
-            let bounds = Bounds::read(Path::new(&*region.name), self.wanted.as_deref());
-            self.modules.push(Module { path: region.name.clone(), bounds, functions: BTreeMap::new() });
+        let file = region.file?;
+        let module = *self.by_file.entry((file, region.name.clone())).or_insert_with(|| {
+            let bounds =
+                Bounds::read(&elf::find(file, &region.name).unwrap_or_default(), self.wanted.as_deref());
+            self.modules.push(Module { file, path: region.name.clone(), bounds, functions: BTreeMap::new() });
             self.modules.len() - 1
         });
         Some((

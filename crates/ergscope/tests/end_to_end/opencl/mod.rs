@@ -8,7 +8,7 @@ use crate::support::{MODES, Run, Scratch, make_executable, text};
 const FUNCTIONAL: &str = "--mode functional";
 const STORE: &str = "kernel void k(global int *a) { a[0] = 5; }";
 
-fn build(scratch: &Scratch, source: &str, program: &str) {
+pub(crate) fn build(scratch: &Scratch, source: &str, program: &str) {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join(source);
     let output =
         scratch.command("gcc").arg(source).args(["-pthread", "-lOpenCL", "-ldl", "-o", program]).output();
