@@ -67,7 +67,11 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     config.occupancy = args.rule.unwrap_or(config.occupancy);
     let kernels = match &args.file {
         Some(file) => {
-            args.kernels_of(file, &config)?.iter().map(|it| (it.name.clone(), args.needs(Some(it)))).collect()
+            let fitted = |needs: Needs| if args.registers.is_some() { needs } else { needs.on(&config) };
+            args.kernels_of(file, &config)?
+                .iter()
+                .map(|it| (it.name.clone(), fitted(args.needs(Some(it)))))
+                .collect()
         }
         None => vec![(String::new(), args.needs(None))],
     };

@@ -5,6 +5,7 @@ mod gpu;
 mod manual;
 mod markers;
 mod mix;
+mod nvidia;
 mod opencl;
 mod options;
 mod power;

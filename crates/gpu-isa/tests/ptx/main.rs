@@ -1,10 +1,11 @@
-//! PTX, as clang compiles it and as written by hand.
+//! PTX, as clang compiles it and as written by hand, and traces of SASS.
 
 #[path = "../common/mod.rs"]
 mod common;
 mod instructions;
 mod kernels;
 mod reading;
+mod traces;
 
 use std::sync::LazyLock;
 

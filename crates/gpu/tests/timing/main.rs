@@ -1,9 +1,10 @@
-//! The timing of the presets, on kernels that clang compiles or llvm-mc assembles.
+//! The timing of the presets, on kernels that clang compiles or that are written by hand.
 
 mod counting;
 mod dispatch;
 mod evergreen;
 mod issue;
 mod memory;
+mod nvidia;
 mod occupancy;
 mod rig;

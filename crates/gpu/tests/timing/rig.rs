@@ -23,6 +23,10 @@ pub(crate) fn cypress() -> Config {
     preset(include_str!("../../../machine/presets/cypress/gpu.toml"))
 }
 
+pub(crate) fn v100() -> Config {
+    preset(include_str!("../../../machine/presets/v100/gpu.toml"))
+}
+
 fn preset(text: &str) -> Config {
     let mut preset: toml::Table = text.parse().unwrap();
     preset["gpu"].as_table_mut().unwrap().remove("extends");
@@ -77,6 +81,17 @@ impl Kernel {
              s_endpgm; .size k, .-k;"
         );
         Kernel(pipe(ASSEMBLER, &source.replace(';', "\n")))
+    }
+
+    /// Runs `body` `p` times. `%t` is the thread's number, and `%a`, `%b`, `%d` and `%q` start as zeros.
+    pub(crate) fn repeat_ptx(body: &str) -> Kernel {
+        let source = format!(
+            ".version 7.0 .entry k(.param .u64 data, .param .u64 p) {{ .shared .b8 words[64];
+             .reg .b32 %a, %b, %t, %n; .reg .b64 %d, %data; .reg .pred %q, %more;
+             ld.param.u64 %data, [data]; ld.param.u32 %n, [p]; mov.u32 %t, %tid.x; ld.shared.u32 %a, [words];
+             again: {body} sub.u32 %n, %n, 1; setp.ne.u32 %more, %n, 0; @%more bra again; }}"
+        );
+        Kernel(source.into())
     }
 
     pub(crate) fn run(&self, config: &Config, grid: Grid, p: u64) -> Statistics {

@@ -276,7 +276,7 @@ impl Builder<'_, '_> {
                 warn(&table.key, "no core reaches this, so it has no effect");
             }
             let Some(cache) = table.cache() else { continue };
-            let used = Bytes(cache.sets() * cache.least_size());
+            let used = Bytes(cache.size.0 - cache.size.0 % cache.least_size());
             if used != cache.size {
                 warn(
                     &format!("{}.size", table.key),

@@ -1,0 +1,60 @@
+//! The NVIDIA presets, under OpenCL and in replays.
+
+use std::path::Path;
+
+use crate::support::{MODES, Scratch, text};
+
+/// One warp, with a chain of dependent multiply-adds.
+fn trace(length: usize) -> String {
+    let chain = "0010 ffffffff 1 R3 FFMA 2 R3 R0 0\n".repeat(length);
+    format!(
+        "-kernel name = chain\n-grid dim = (1,1,1)\n-block dim = (32,1,1)\n-accelsim tracer version = 4\n\
+         #BEGIN_TB\nthread block = 0,0,0\nwarp = 0\ninsts = {length}\n{chain}#END_TB\n"
+    )
+}
+
+#[test]
+fn a_replay_runs_its_copies_and_kernels_whether_plain_or_packed() {
+    let scratch = Scratch::new();
+    scratch.write("kernelslist.g", "MemcpyHtoD,0x1000,4096\r\nshort.traceg\n\nlong.traceg\n");
+    scratch.write("short.traceg", trace(10));
+    scratch.write("long.traceg", trace(110));
+    assert!(scratch.command("xz").arg("long.traceg").status().unwrap().success());
+    for mode in MODES {
+        scratch.prints(&format!("replay {mode} --force --out out ."));
+        let stats: serde_json::Value = serde_json::from_str(&scratch.read("out/stats.json")).unwrap();
+        let stat = |name: &str| stats["stats"][name].as_u64().unwrap();
+        assert_eq!(["gpu.instructions", "gpu.launches", "gpu.copies.to_device"].map(stat), [120, 2, 4096]);
+    }
+}
+
+#[test]
+fn a_replay_names_the_line_of_what_is_wrong() {
+    let scratch = Scratch::new();
+    scratch.write("bad.traceg", trace(2).replace("FFMA", "FROB"));
+    for (list, why) in [
+        ("bad.traceg", "bad.traceg:9: `FROB`"),
+        ("\nmissing.traceg", "list:2: missing.traceg"),
+        ("MemcpyHtoD,1", "list:1: expected `MemcpyHtoD,ADDRESS,BYTES`"),
+        ("", "names no kernel"),
+    ] {
+        scratch.write("list", list);
+        let output = scratch.ergscope("replay --force --out out list").output().unwrap();
+        assert!(!output.status.success() && text(&output.stderr).contains(why), "{}", text(&output.stderr));
+    }
+    scratch.refuses("replay --gpu tahiti list", &["NVIDIA"]);
+}
+
+#[test]
+fn a_pointer_chase_finds_the_latencies_of_the_presets() {
+    let scratch = Scratch::new();
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../benchmarks/gpu/probe.c");
+    assert!(scratch.command("gcc").arg(source).args(["-lOpenCL", "-o", "probe"]).status().unwrap().success());
+    for (gpu, latencies) in [("gtx480", [35.0, 170.0]), ("v100", [28.0, 212.0]), ("h100", [32.0, 280.0])] {
+        let printed =
+            scratch.run(&format!("--gpu {gpu}"), &["./probe", "chase", "8", "chase", "512"]).printed();
+        let found: Vec<f64> =
+            printed.lines().map(|line| line.split(' ').nth(4).unwrap().parse().unwrap()).collect();
+        assert!((0..2).all(|level| (found[level] / latencies[level] - 1.0).abs() < 0.05), "{gpu}: {printed}");
+    }
+}
