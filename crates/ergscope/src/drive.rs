@@ -7,7 +7,7 @@ use ergscope_sim::{self as sim, Simulation};
 use crate::interrupt::Interrupt;
 use crate::launches::Launches;
 use crate::progress::ProgressLine;
-use crate::terminal;
+use crate::{observations, terminal};
 
 /// stats.json keeps this many warnings.
 const KEPT_WARNINGS: usize = 100;
@@ -53,7 +53,12 @@ pub(crate) fn to_the_end(
         }
         line.update(progress.instructions);
     };
+    let (machine, map_options) = (simulation.machine().clone(), simulation.options().map);
     let finished = simulation.finish();
+    for warning in observations::write(&finished.observations, &machine, map_options, writer) {
+        terminal::warn(&warning);
+        warnings.push(warning);
+    }
     if let Some(values) = finished.last_interval {
         writer.interval(&convert(values))?;
     }

@@ -11,6 +11,7 @@ mod interrupt;
 mod launches;
 mod machine_args;
 mod mix;
+mod observations;
 mod profile_args;
 mod progress;
 mod stopwatch;

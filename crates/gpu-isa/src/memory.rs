@@ -94,6 +94,12 @@ impl DeviceMemory {
         std::mem::take(&mut self.printed)
     }
 
+    /// The start of the buffer that holds `address`.
+    pub fn buffer_of(&self, address: u64) -> Option<u64> {
+        let buffer = &self.buffers[self.index_below(address)?];
+        (address - buffer.address < buffer.size as u64).then_some(buffer.address)
+    }
+
     /// Bytes in all buffers.
     pub fn used(&self) -> u64 {
         self.used

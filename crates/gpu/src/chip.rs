@@ -20,6 +20,9 @@ pub(crate) trait AnyChip {
     /// The next cycle in which it has something to do.
     fn next_cycle(&self) -> u64;
 
+    /// The blocks that its last cycle asked for, each with whether it writes them.
+    fn accesses(&mut self) -> &mut Vec<(u64, bool)>;
+
     /// Runs that cycle, and hands the kernel back if it has ended.
     fn run_cycle(
         &mut self,
@@ -55,6 +58,7 @@ pub(crate) struct Chip<F: Family> {
     agenda: Agenda,
     /// The schedulers of the cycle in hand; kept for its storage.
     due: Vec<u32>,
+    accesses: Vec<(u64, bool)>,
     dispatch: Option<Dispatch>,
     /// The cycles of the kernels that have ended.
     cycles: u64,
@@ -84,6 +88,7 @@ impl<F: Family> Chip<F> {
                 .collect(),
             agenda: Agenda::new(units * schedulers, family.period()),
             due: Vec::new(),
+            accesses: Vec::new(),
             dispatch: None,
             cycles: 0,
         }
@@ -110,8 +115,12 @@ impl<F: Family> AnyChip for Chip<F> {
     ) -> Result<Option<Accepted>, Fault> {
         let cycle = self.next_cycle();
         self.agenda.take(cycle, &mut self.due);
+        self.accesses.clear();
         let Some(dispatch) = &mut self.dispatch else { return Ok(None) };
-        let (outside, units) = (&mut Outside { cycle, memory, agenda: &mut self.agenda }, self.units.len());
+        let (outside, units) = (
+            &mut Outside { cycle, memory, agenda: &mut self.agenda, accesses: &mut self.accesses },
+            self.units.len(),
+        );
         if dispatch.next_cycle(units) == cycle {
             let capacity = dispatch.kernel.occupancy.groups;
             let mut in_turn = (dispatch.unit..units).chain(0..dispatch.unit);
@@ -143,8 +152,12 @@ impl<F: Family> AnyChip for Chip<F> {
             way,
             reply.token,
             now,
-            &mut Outside { cycle, memory, agenda: &mut self.agenda },
+            &mut Outside { cycle, memory, agenda: &mut self.agenda, accesses: &mut self.accesses },
         );
+    }
+
+    fn accesses(&mut self) -> &mut Vec<(u64, bool)> {
+        &mut self.accesses
     }
 
     fn record(&self, recorder: &mut Recorder, cycle: u64) {

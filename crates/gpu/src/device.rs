@@ -28,6 +28,8 @@ pub struct Gpu {
     waiting: VecDeque<Accepted>,
     /// When the kernel in flight began.
     started: Option<Time>,
+    /// The time of the kernels that have ended.
+    kernel_time: Time,
     engines: CopyEngines,
     /// Takes their place in an integrated GPU.
     blitter: Option<Blitter>,
@@ -49,6 +51,7 @@ impl Gpu {
             wake: Time::NEVER,
             waiting: VecDeque::new(),
             started: None,
+            kernel_time: Time::ZERO,
             engines: CopyEngines::default(),
             blitter: clients.blitter().map(|client| Blitter::new(&config.copies, client, memory)),
             done: VecDeque::new(),
@@ -92,6 +95,23 @@ impl Gpu {
             || self.blitter.as_ref().is_some_and(Blitter::is_busy)
     }
 
+    /// Whether a kernel is in flight.
+    #[inline]
+    pub fn has_kernel(&self) -> bool {
+        self.started.is_some()
+    }
+
+    /// The time so far with a kernel in flight.
+    pub fn kernel_time(&self, now: Time) -> Time {
+        self.kernel_time + (now - self.started.unwrap_or(now))
+    }
+
+    /// The blocks that instructions asked for in its last cycle, each with whether they write it.
+    #[inline]
+    pub fn take_accesses(&mut self) -> impl Iterator<Item = (u64, bool)> {
+        self.chip.accesses().drain(..)
+    }
+
     /// When to call [`Gpu::advance`] next.
     #[inline]
     pub fn next_event(&self) -> Time {
@@ -116,6 +136,7 @@ impl Gpu {
         if self.wake <= now {
             if let Some(kernel) = self.chip.run_cycle(memory, data)? {
                 let started = self.started.take().expect("a kernel was in flight");
+                self.kernel_time = self.kernel_time + (now - started);
                 let statistics = self.meter.statistics(&self.snapshot(memory, now));
                 self.done.push_back(kernel.done(started, now, statistics));
                 self.start_next(now, memory);

@@ -5,7 +5,7 @@
 
 use ergscope_engine::{Bytes, ConfigError, Recorder, Time};
 use ergscope_memory::{
-    self as memory, CacheConfig, Client, Kind, MemorySystem, PageTable, Request, Serves, Side,
+    self as memory, CacheConfig, Client, Kind, MemorySystem, PageTable, Request, Serves, Side, Tier,
 };
 
 use crate::Config;
@@ -116,6 +116,25 @@ impl Config {
     ) -> Result<MemorySystem, ConfigError> {
         let (config, clients) = self.hierarchy(host, cores)?;
         MemorySystem::new(&config, &clients).map_err(|error| self.blame(error))
+    }
+
+    /// The outline of the CPU's memory system and of the GPU's, named as their statistics are.
+    pub fn outline(&self, host: &memory::Config, cores: &[Client]) -> Vec<Tier> {
+        let Ok((config, clients)) = self.hierarchy(host, cores) else { return Vec::new() };
+        let rename =
+            |name: String| match name.contains(PREFIX) || (name.contains('.') && !self.is_integrated()) {
+                true => format!("gpu.{}", name.replace(PREFIX, "")),
+                false => name,
+            };
+        let renamed = config.outline(&clients).into_iter().map(|tier| Tier {
+            instances: if tier.name == "gpu" { self.units as usize } else { tier.instances },
+            name: rename(tier.name),
+            below: rename(tier.below),
+            network: rename(tier.network),
+            ..tier
+        });
+        let apart = if self.is_integrated() { Vec::new() } else { host.outline(cores) };
+        apart.into_iter().chain(renamed).collect()
     }
 
     fn hierarchy(

@@ -22,6 +22,7 @@ pub use config::{
     AddressRange, CacheConfig, Config, Frames, Inclusion, KindConfig, MemoryConfig, PagingConfig, Serves,
     Stripe, TlbConfig,
 };
+pub use graph::Tier;
 pub use miss_log::{Level, LoggedMiss};
 pub use port::{
     CacheDescription, CacheInstance, Client, FlatPages, Kind, PageTable, Port, Reply, Request, Response, Side,

@@ -1,10 +1,24 @@
-//! Summaries of a run, made from its results alone.
+//! The summary, the page and the figures of a run, made from its results folder alone.
+//!
+//! `data` reads the folder. `figures` turns that into the input of a `chart`, which draws on a `scene`.
+//! A scene becomes a file, or a part of the `page`. `summary` and `diff` are for terminals.
 
+mod chart;
+mod data;
+mod diff;
+mod figures;
+mod markup;
+mod page;
+mod scene;
 mod slots;
 mod style;
 mod summary;
 mod text;
 
+pub use diff::diff;
+pub use figures::{FIGURES, Figure, PlotError, PlotOptions};
+pub use page::page;
+pub use scene::Format;
 pub use style::Style;
 pub use summary::summary;
 pub use text::{printable, rounded};

@@ -1,11 +1,14 @@
 //! Sorts the causes of dispatch slots into the few families that a newcomer needs.
 
-use ergscope_results::Stats;
+use ergscope_results::{Row, Stats};
 
+use crate::chart::Key;
+use crate::data::Data;
+use crate::scene::Paint;
 use crate::style::Ink;
 use crate::text::ratio;
 
-const PREFIX: &str = "cpu.slots.";
+pub(crate) const PREFIX: &str = "cpu.slots.";
 
 /// Causes that have one kind of remedy.
 #[derive(Debug)]
@@ -14,27 +17,84 @@ pub(crate) struct Family {
     /// Its part of the bar, which must be told apart without colour too.
     pub(crate) glyph: char,
     pub(crate) ink: Ink,
+    pub(crate) paint: Paint,
     causes: &'static [&'static str],
 }
-
 
 pub(crate) const MISPREDICTS: &str = "mispredicts";
 pub(crate) const MEMORY: &str = "memory";
 
 /// The last family also takes every cause that no other names.
-const FAMILIES: [Family; 6] = [
-    Family { name: "useful work", glyph: '█', ink: Ink::Green, causes: &["used"] },
-    Family { name: MISPREDICTS, glyph: '▚', ink: Ink::Red, causes: &["wrong_path", "recovery"] },
-    Family { name: "front end", glyph: '▒', ink: Ink::Yellow, causes: &["front_end", "icache"] },
-    Family { name: MEMORY, glyph: '▓', ink: Ink::Blue, causes: &["memory"] },
+pub(crate) const FAMILIES: [Family; 6] = [
+    Family { name: "useful work", glyph: '█', ink: Ink::Green, paint: Paint::GREEN, causes: &["used"] },
+    Family {
+        name: MISPREDICTS,
+        glyph: '▚',
+        ink: Ink::Red,
+        paint: Paint::RED,
+        causes: &["wrong_path", "recovery"],
+    },
+    Family {
+        name: "front end",
+        glyph: '▒',
+        ink: Ink::Yellow,
+        paint: Paint::YELLOW,
+        causes: &["front_end", "icache"],
+    },
+    Family { name: MEMORY, glyph: '▓', ink: Ink::Blue, paint: Paint::BLUE, causes: &["memory"] },
     Family {
         name: "execution",
         glyph: '░',
         ink: Ink::Magenta,
+        paint: Paint::PURPLE,
         causes: &["rob", "iq", "lsq", "registers", "serialize"],
     },
-    Family { name: "other", glyph: '·', ink: Ink::Faint, causes: &[] },
+    Family { name: "other", glyph: '·', ink: Ink::Faint, paint: Paint::GREY, causes: &[] },
 ];
+
+impl Family {
+    pub(crate) fn key(&self) -> Key<'static> {
+        (self.name, self.paint)
+    }
+
+    /// Whether it takes the causes that no other names.
+    pub(crate) fn is_rest(&self) -> bool {
+        self.causes.is_empty()
+    }
+}
+
+/// A cause's place in [`FAMILIES`].
+pub(crate) fn family_of(cause: &str) -> usize {
+    FAMILIES.iter().position(|family| family.causes.contains(&cause)).unwrap_or(FAMILIES.len() - 1)
+}
+
+pub(crate) fn cause_name(cause: &str) -> String {
+    let name = match cause {
+        "used" => "useful work",
+        "recovery" => "refill after a mispredict",
+        "front_end" => "fetch and decode",
+        "icache" => "instruction cache",
+        "memory" => "waiting for data",
+        "rob" => "reorder buffer full",
+        "iq" => "issue queue full",
+        "lsq" => "load or store queue full",
+        "registers" => "no free register",
+        "serialize" => "draining",
+        "no_thread" => "idle hardware thread",
+        "frozen" => "frozen to cool",
+        other => other,
+    };
+    name.replace('_', " ")
+}
+
+/// The slots of each family, in a row of functions.csv.
+pub(crate) fn of_function(data: &Data, function: Row) -> [f64; FAMILIES.len()] {
+    let mut slots = [0.0; FAMILIES.len()];
+    for (cause, _) in data.stats.under(PREFIX) {
+        slots[family_of(cause)] += function.number(&format!("slots.{cause}"));
+    }
+    slots
+}
 
 /// A family's part of all slots.
 #[derive(Debug)]
@@ -55,8 +115,7 @@ pub(crate) fn shares(stats: &Stats) -> Vec<Share<'_>> {
     let mut shares: Vec<Share> =
         FAMILIES.iter().map(|family| Share { family, fraction: 0.0, main_cause: ("", 0.0) }).collect();
     for (cause, slots) in stats.under(PREFIX) {
-        let family = FAMILIES.iter().position(|family| family.causes.contains(&cause));
-        let (share, fraction) = (&mut shares[family.unwrap_or(FAMILIES.len() - 1)], ratio(slots, total));
+        let (share, fraction) = (&mut shares[family_of(cause)], ratio(slots, total));
         share.fraction += fraction;
         if fraction > share.main_cause.1 {
             share.main_cause = (cause, fraction);

@@ -3,7 +3,11 @@
 /// Escapes whatever a terminal would obey instead of showing. Line breaks are escaped too.
 pub fn printable(text: &str) -> String {
     let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let show = |c: char| if c.is_control() || reorders(c) { c.escape_default().collect() } else { c.to_string() };
+    if !text.contains(|c: char| c.is_control() || reorders(c)) {
+        return text.into();
+    }
+    let show =
+        |c: char| if c.is_control() || reorders(c) { c.escape_default().collect() } else { c.to_string() };
     text.chars().map(show).collect()
 }
 
@@ -15,6 +19,31 @@ pub fn rounded(count: f64) -> String {
 /// A time to three digits: `1.25 ms`.
 pub(crate) fn duration(seconds: f64) -> String {
     scaled(seconds * 1e9, &["ns", "µs", "ms", "s"])
+}
+
+/// A physical quantity to three digits: `35.1 mJ`.
+pub(crate) fn quantity(value: f64, unit: &str) -> String {
+    if value == 0.0 {
+        format!("0 {unit}")
+    } else {
+        scaled(value * 1e9, &["n", "µ", "m", "", "k", "M"]) + unit
+    }
+}
+
+/// A size: `512 KiB`, `1.25 MiB`.
+pub(crate) fn bytes(count: f64) -> String {
+    let units = ["B", "KiB", "MiB", "GiB", "TiB"];
+    let unit = ((count.max(1.0).log2() / 10.0) as usize).min(units.len() - 1);
+    format!("{} {}", significant(count / 1024f64.powi(unit as i32), 3), units[unit])
+}
+
+/// A number to so many digits, or to a whole number, without trailing zeros.
+pub(crate) fn significant(value: f64, digits: i32) -> String {
+    if value == 0.0 {
+        return "0".into();
+    }
+    crate::scene::short(value, (digits - 1 - (value.abs().log10().floor() as i32).clamp(-15, 15)).max(0))
+        .to_string()
 }
 
 fn scaled(mut value: f64, units: &[&str]) -> String {
@@ -45,8 +74,12 @@ pub(crate) fn ratio(above: f64, below: f64) -> f64 {
 
 /// A command as one would type it, cut to `width` characters.
 pub(crate) fn command_line(words: &[String], width: usize) -> String {
-    let is_plain = |word: &str| !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=:,+@%".contains(c));
-    let quote = |word: &str| if is_plain(word) { word.to_string() } else { format!("'{}'", word.replace('\'', r"'\''")) };
+    let is_plain = |word: &str| {
+        !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=:,+@%".contains(c))
+    };
+    let quote = |word: &str| {
+        if is_plain(word) { word.to_string() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    };
     let mut words = words.iter().map(String::as_str);
     let program = words.next().and_then(|path| path.rsplit('/').next());
     cut(&program.into_iter().chain(words).map(quote).collect::<Vec<_>>().join(" "), width)
@@ -54,7 +87,8 @@ pub(crate) fn command_line(words: &[String], width: usize) -> String {
 
 /// Printable text of at most `width` characters.
 pub(crate) fn cut(text: &str, width: usize) -> String {
-    let text = printable(text);
+    let end = text.char_indices().nth(width + 1).map_or(text.len(), |(place, _)| place);
+    let text = printable(&text[..end]);
     if text.chars().count() <= width { text } else { text.chars().take(width - 1).chain(['…']).collect() }
 }
 
@@ -84,6 +118,16 @@ mod tests {
         assert_eq!(shown, ["0", "999", "1.00 k", "10.0 k", "1.00 M", "8.12 M"]);
         assert_eq!([0.00125, 0.9996, 7200.0].map(duration), ["1.25 ms", "1.00 s", "7200 s"]);
         assert_eq!([0.0, 999.0, 1000.0, 8_123_456.0].map(grouped), ["0", "999", "1,000", "8,123,456"]);
+    }
+
+    #[test]
+    fn quantities_take_a_fitting_prefix() {
+        assert_eq!([0.0351, 95.0, 0.0].map(|watts| quantity(watts, "W")), ["35.1 mW", "95.0 W", "0 W"]);
+        assert_eq!([64.0, 524_288.0, 1_310_720.0].map(bytes), ["64 B", "512 KiB", "1.25 MiB"]);
+        assert_eq!(
+            [0.001_234_5, 1.5, 98_765.4].map(|value| significant(value, 3)),
+            ["0.00123", "1.5", "98765"]
+        );
     }
 
     #[test]

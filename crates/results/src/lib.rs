@@ -18,6 +18,8 @@ pub use table::{Cell, Row, Table};
 const STATS_FILE: &str = "stats.json";
 const MACHINE_FILE: &str = "machine.toml";
 const INTERVALS_FILE: &str = "intervals.csv";
+/// The page, which is made from the other files once they are written.
+pub const PAGE_FILE: &str = "report.html";
 /// The file with a row for each kernel launch.
 pub const KERNELS_FILE: &str = "kernels.csv";
 /// The file with the occupancy curves of the kernels that were launched.
@@ -32,7 +34,7 @@ const RUN_FILES: &[&str] = &[
     INTERVALS_FILE,
     KERNELS_FILE,
     OCCUPANCY_FILE,
-    "report.html",
+    PAGE_FILE,
     "samples.csv",
     "accesses.csv",
     "hierarchy.csv",

@@ -1,11 +1,12 @@
 //! A results folder that a run has written.
 
+use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{ErrorKind, Read};
+use std::io::{BufRead, BufReader, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use crate::error::About;
-use crate::{Error, Results, Table};
+use crate::{Error, MACHINE_FILE, Results, Table};
 
 const MAX_FILE_MIB: u64 = 1024;
 
@@ -41,20 +42,55 @@ impl Folder {
 
     /// The text of one of its files, if the run wrote that file.
     pub fn text(&self, name: &str) -> Result<Option<String>, Error> {
-        let path = self.path.join(name);
-        let file = match File::open(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            file => file.about(&path)?,
-        };
+        let Some(mut file) = self.file(name, true)? else { return Ok(None) };
         let mut bytes = Vec::new();
-        if file.take(MAX_FILE_MIB << 20).read_to_end(&mut bytes).about(&path)? as u64 == MAX_FILE_MIB << 20 {
-            return Err(Error::new(&path, format!("the file is over the limit of {MAX_FILE_MIB} MiB")));
-        }
+        file.read_to_end(&mut bytes).about(&self.path.join(name))?;
         Ok(Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').into()))
     }
 
     /// One of its CSV files. One that the run did not write has no rows and no columns.
     pub fn table(&self, name: &str) -> Result<Table, Error> {
-        Table::parse(&self.text(name)?.unwrap_or_default()).about(&self.path.join(name))
+        self.head(name, usize::MAX)
+    }
+
+    /// The first rows of one of its CSV files.
+    pub fn head(&self, name: &str, rows: usize) -> Result<Table, Error> {
+        let Some(file) = self.file(name, rows == usize::MAX)? else { return Ok(Table::default()) };
+        Table::parse(file, rows).about(&self.path.join(name))
+    }
+
+    /// Every setting of its machine.toml, by the path that `--set` takes.
+    pub fn settings(&self) -> Result<BTreeMap<String, String>, Error> {
+        let path = self.path.join(MACHINE_FILE);
+        let text = self.text(MACHINE_FILE)?.ok_or_else(|| Error::new(&path, "the file is missing"))?;
+        let mut settings = BTreeMap::new();
+        flatten("", &text.parse().about(&path)?, &mut settings);
+        Ok(settings)
+    }
+
+    /// Opens a file. One that is to be read `whole` must be within the limit.
+    fn file(&self, name: &str, whole: bool) -> Result<Option<impl BufRead + use<>>, Error> {
+        let path = self.path.join(name);
+        let metadata = match path.metadata() {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            metadata => metadata.about(&path)?,
+        };
+        if !metadata.is_file() {
+            return Err(Error::new(&path, "this is not a plain file"));
+        }
+        if whole && metadata.len() > MAX_FILE_MIB << 20 {
+            return Err(Error::new(&path, format!("the file is over the limit of {MAX_FILE_MIB} MiB")));
+        }
+        Ok(Some(BufReader::new(File::open(&path).about(&path)?.take(MAX_FILE_MIB << 20))))
+    }
+}
+
+fn flatten(prefix: &str, table: &toml::Table, settings: &mut BTreeMap<String, String>) {
+    for (key, value) in table {
+        match value {
+            toml::Value::Table(inner) => flatten(&format!("{prefix}{key}."), inner, settings),
+            toml::Value::String(text) => drop(settings.insert(format!("{prefix}{key}"), text.clone())),
+            other => drop(settings.insert(format!("{prefix}{key}"), other.to_string())),
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! The CSV files of a results folder, other than intervals.csv.
 
 use std::collections::BTreeMap;
+use std::io::BufRead;
 
 use crate::Value;
 
@@ -70,13 +71,12 @@ impl Table {
         writer.into_inner().expect("writing to memory cannot fail")
     }
 
-    /// Reads CSV, also as a spreadsheet saves it again: with semicolons, or a byte order mark.
-    pub(crate) fn parse(text: &str) -> csv::Result<Table> {
-        let first_line = text.lines().next().unwrap_or_default();
-        let delimiter = if first_line.contains(';') && !first_line.contains(',') { b';' } else { b',' };
-        let mut reader = csv::ReaderBuilder::new().delimiter(delimiter).from_reader(text.as_bytes());
+    /// Reads up to so many rows, also as a spreadsheet saves them again: with semicolons, or a byte order mark.
+    pub(crate) fn parse(mut input: impl BufRead, rows: usize) -> csv::Result<Table> {
+        let first = input.fill_buf()?.iter().find(|byte| b",;".contains(byte));
+        let mut reader = csv::ReaderBuilder::new().delimiter(*first.unwrap_or(&b',')).from_reader(input);
         let header = reader.headers()?.iter().map(|name| unguarded(name.trim()).into()).collect();
-        Ok(Table { rows: reader.records().collect::<Result<_, _>>()?, ..Table::new(header) })
+        Ok(Table { rows: reader.records().take(rows).collect::<Result<_, _>>()?, ..Table::new(header) })
     }
 }
 
@@ -140,7 +140,7 @@ mod tests {
         names.iter().for_each(|&name| table.push(vec![name.into(), (-1.5e-9).into()]));
         let text = String::from_utf8(table.to_csv()).unwrap();
         assert!(text.starts_with("name,value\n'=1+1,-1.5e-9\n'-x,"), "{text}");
-        let read = Table::parse(&text).unwrap();
+        let read = Table::parse(text.as_bytes(), 9).unwrap();
         assert!(
             read.rows()
                 .map(|row| (row.text("name"), row.number("value")))
@@ -150,6 +150,8 @@ mod tests {
 
     #[test]
     fn a_table_that_a_spreadsheet_saved_reads_as_the_clean_one() {
-        assert_eq!(Table::parse("\u{feff}a; b\r\n1;2\r\n").unwrap(), Table::parse("a,b\n1,2\n").unwrap());
+        let [saved, clean] =
+            ["\u{feff}a; b\r\n1;2\r\n", "a,b\n1,2\n"].map(|text| Table::parse(text.as_bytes(), 9).unwrap());
+        assert_eq!(saved, clean);
     }
 }

@@ -84,6 +84,12 @@ impl Detailed {
         Ok(())
     }
 
+    /// Whether a GPU kernel is in flight.
+    #[inline]
+    pub(crate) fn is_in_kernel(&self) -> bool {
+        self.gpu.as_ref().is_some_and(|timed| timed.gpu.has_kernel())
+    }
+
     /// The GPU, if it has work.
     #[inline]
     fn busy_gpu(&self) -> Option<&TimedGpu> {
@@ -104,8 +110,10 @@ impl Detailed {
         let workers = self.busy.len() + self.busy_gpu().map_or(0, |gpu| gpu.units);
         let chunk = self.clock.time(CHUNK / workers.max(1) as u64);
         let until = until.min(self.timeline.now + chunk);
+        let in_kernel = self.is_in_kernel();
         loop {
-            if self.gpu.is_none() && software.accelerator.is_unbuilt() {
+            // Timelines are finer while a kernel runs, so the caller hears of each start and end.
+            if (self.gpu.is_none() && software.accelerator.is_unbuilt()) || self.is_in_kernel() != in_kernel {
                 return Pause::Yield;
             }
             if self.busy.is_empty() && (self.busy_gpu().is_none() || software.leaves_gpu_busy()) {

@@ -8,6 +8,7 @@ mod detailed;
 mod functional;
 mod gpu_trace;
 mod meter;
+mod observe;
 mod options;
 mod platform;
 mod profiling;
@@ -18,5 +19,6 @@ mod timed_gpu;
 mod timeline;
 
 pub use accelerator::Launched;
+pub use observe::{AccessMap, MapOptions, MappedRegion, Observations, Samples};
 pub use options::{Mode, Options};
 pub use simulation::{Ending, Error, Finished, Progress, Simulation, definitions};

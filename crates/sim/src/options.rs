@@ -1,5 +1,7 @@
 //! What to measure in a run.
 
+use crate::MapOptions;
+
 /// How closely to simulate.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Mode {
@@ -23,6 +25,8 @@ pub struct Options {
     pub max_instructions: Option<u64>,
     /// The length of an interval, in cycles of the first core.
     pub interval: Option<u64>,
+    /// The cells of the maps of loads and stores.
+    pub map: MapOptions,
 }
 
 impl Options {

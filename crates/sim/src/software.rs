@@ -10,11 +10,13 @@ use ergscope_x86::uop::Cracked;
 use ergscope_x86::{Trace, Trap};
 
 use crate::accelerator::Accelerator;
+use crate::observe::Maps;
 use crate::programs::Programs;
 
 pub(crate) struct Software {
     pub(crate) kernel: Kernel,
     pub(crate) programs: Programs,
+    pub(crate) maps: Maps,
     pub(crate) profiler: Profiler,
     pub(crate) accelerator: Accelerator,
     /// Instructions executed since the start.
@@ -47,6 +49,7 @@ impl Software {
         Software {
             accelerator: Accelerator::new(machine),
             programs: Programs::new(programs),
+            maps: Maps::new(Default::default(), machine),
             executed: 0,
             limit: 0,
             held: None,
@@ -91,6 +94,7 @@ impl Source for Software {
         if self.trace.executed == 0 {
             return None;
         }
+        self.maps.count_block(&self.trace, &self.kernel, cpu);
         let mappings = self.kernel.memory().shootdowns(self.kernel.space_of(cpu)?);
         Some(Executed {
             code: self.kernel.code(cpu).block(self.trace.block).cracked(),

@@ -59,6 +59,7 @@ impl TimedGpu {
         {
             software.kernel.give_up(fault.to_string());
         }
+        software.maps.count_gpu(&mut self.gpu, data);
         let mut any = false;
         while let Some(done) = self.gpu.pop_done() {
             let nanos = [timeline.guest() - (now.nanos() - done.started.nanos()), timeline.guest()];

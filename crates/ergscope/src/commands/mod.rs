@@ -4,11 +4,13 @@
 
 mod bench;
 mod counters;
+mod diff;
 mod disasm;
 mod dram;
 mod machines;
 mod noc;
 mod occupancy;
+mod plot;
 mod power;
 mod replay;
 mod report;
@@ -25,6 +27,10 @@ pub(crate) enum Command {
     Replay(replay::Args),
     /// Print the summary of an earlier run
     Report(report::Args),
+    /// Draw a figure of an earlier run, as SVG, PNG, PDF or EPS
+    Plot(plot::Args),
+    /// Compare two earlier runs: their settings, statistics and functions
+    Diff(diff::Args),
     /// List the presets, or print a machine as commented TOML
     Machines(machines::Args),
     /// List the statistics, each with its unit and meaning
@@ -52,6 +58,8 @@ impl Command {
             Command::Run(args) => run::run(args),
             Command::Replay(args) => replay::run(args),
             Command::Report(args) => report::run(args),
+            Command::Plot(args) => plot::run(args),
+            Command::Diff(args) => diff::run(args),
             Command::Machines(args) => machines::run(args),
             Command::Counters(args) => counters::run(args),
             Command::Disasm(args) => disasm::run(args),

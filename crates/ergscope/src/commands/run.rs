@@ -5,9 +5,12 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use ergscope_report::{printable, summary};
-use ergscope_results::{self as results, Destination, Ending, Program, Results, Run, Writer};
-use ergscope_sim::{self as sim, Options, Simulation};
+use ergscope_engine::Bytes;
+use ergscope_report::{page, printable, summary};
+use ergscope_results::{
+    self as results, Destination, Ending, Folder, PAGE_FILE, Program, Results, Run, Writer, write_whole,
+};
+use ergscope_sim::{self as sim, MapOptions, Options, Simulation};
 
 use crate::guest::GuestArgs;
 use crate::machine_args::MachineArgs;
@@ -61,6 +64,12 @@ struct Measuring {
     /// The cycles in each row of intervals.csv
     #[arg(long, value_name = "CYCLES", value_parser = count::parse_positive)]
     interval: Option<u64>,
+    /// The cycles in each column of the maps of loads and stores [default: to suit the run]
+    #[arg(long, value_name = "CYCLES", value_parser = count::parse_positive)]
+    map_period: Option<u64>,
+    /// The bytes in each row of those maps: a power of two, such as 4KiB [default: to suit the run]
+    #[arg(long, value_name = "SIZE", value_parser = parse_region)]
+    map_region: Option<u64>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -106,7 +115,9 @@ pub(super) fn publish(writer: Writer, results: &Results) -> anyhow::Result<ExitC
     let written = writer.finish(results);
     // The summary is all that is left of a run whose folder cannot be written.
     terminal::tell(&format!("\n{}", summary(results, terminal::style(&std::io::stderr()))));
-    terminal::tell(&format!("  Results are in {}\n", printable(&written?.to_string_lossy())));
+    let folder = Folder::new(written?, results.clone());
+    write_page(&folder);
+    terminal::tell(&format!("  Results are in {}\n", printable(&folder.path().to_string_lossy())));
     Ok(results.run.status.into())
 }
 
@@ -128,8 +139,9 @@ impl Args {
 
 impl Measuring {
     fn options(&self) -> Options {
-        let Measuring { mode, skip, warmup, max_instructions, interval } = *self;
-        Options { mode: mode.into(), skip, warmup, max_instructions, interval }
+        let Measuring { mode, skip, warmup, max_instructions, interval, map_period, map_region } = *self;
+        let map = MapOptions { period: map_period, region: map_region };
+        Options { mode: mode.into(), skip, warmup, max_instructions, interval, map }
     }
 
     /// The instructions in all, if they have a limit.
@@ -153,6 +165,20 @@ impl From<Mode> for results::Mode {
             Mode::Detailed => results::Mode::Detailed,
             Mode::Functional => results::Mode::Functional,
         }
+    }
+}
+
+fn parse_region(text: &str) -> Result<u64, String> {
+    let Bytes(bytes) = text.parse()?;
+    let is_valid = bytes.is_power_of_two() && (8..=1 << 40).contains(&bytes);
+    is_valid.then_some(bytes).ok_or_else(|| "it must be a power of two from 8 bytes to 1TiB".into())
+}
+
+/// The run's results stand without the page, so failing to write it is only a warning.
+fn write_page(folder: &Folder) {
+    let written = page(folder).and_then(|page| write_whole(&folder.path().join(PAGE_FILE), page.as_bytes()));
+    if let Err(error) = written {
+        terminal::warn(&format!("there is no {PAGE_FILE}: {error}"));
     }
 }
 

@@ -1,6 +1,9 @@
 //! The command as users run it. Real programs are compared with their native runs.
 
 mod bad_input;
+#[cfg(feature = "slow-tests")]
+mod browser;
+mod figures;
 mod gpu;
 mod manual;
 mod markers;

@@ -38,6 +38,11 @@ fn the_examples_of_running_work() {
 }
 
 #[test]
+fn the_examples_of_the_report_work() {
+    follow("report.md");
+}
+
+#[test]
 fn the_examples_of_machines_work() {
     follow("machines.md");
 }

@@ -1,7 +1,7 @@
 //! A scheduler's turn, and the life of an instruction: fetch, issue, and for memory instructions, landing.
 
 use ergscope_engine::Time;
-use ergscope_gpu_isa::{DeviceMemory, Fault, Next, Operation, Space, Status, Unit, Whereabouts};
+use ergscope_gpu_isa::{AccessKind, DeviceMemory, Fault, Next, Operation, Space, Status, Unit, Whereabouts};
 use ergscope_memory::Kind;
 
 use super::port::Errand;
@@ -104,6 +104,8 @@ impl<F: Family> ComputeUnit<F> {
             Route::EndsAt(end) => self.land(id, hold.ticket, end),
             Route::Cache(way) => {
                 wavefront.in_flight += 1;
+                let writes = self.access.kind != AccessKind::Load;
+                outside.accesses.extend(self.blocks.iter().map(|&block| (block, writes)));
                 let errand = Errand { wavefront: id as u16, way, ticket: hold.ticket, issued: cycle };
                 self.port.send(errand, next.pc, self.port.kinds(&self.access), &self.blocks, outside.memory);
             }

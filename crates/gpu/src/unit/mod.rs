@@ -27,6 +27,8 @@ pub(crate) struct Outside<'a> {
     pub(crate) cycle: u64,
     pub(crate) memory: &'a mut MemorySystem,
     pub(crate) agenda: &'a mut Agenda,
+    /// The blocks asked for in this cycle, each with whether it is written.
+    pub(crate) accesses: &'a mut Vec<(u64, bool)>,
 }
 
 /// A place for a work-group, whose storage serves one group of a launch after another.

@@ -5,6 +5,7 @@
 mod build;
 mod describe;
 mod networks;
+mod outline;
 mod selector;
 mod tables;
 
@@ -13,6 +14,7 @@ use std::ops::Range;
 pub(crate) use describe::{graphviz, private_caches};
 use ergscope_engine::{Clock, ConfigError, Time};
 pub(crate) use networks::{CONTROL_BYTES, NamedNetwork};
+pub use outline::Tier;
 pub(crate) use selector::{Selector, modulo};
 pub(crate) use tables::Spec;
 

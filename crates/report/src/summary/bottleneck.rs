@@ -16,15 +16,19 @@ pub(super) fn sentence(stats: &Stats) -> String {
             let (name, share) = (worst.family.name, 100.0 * worst.fraction);
             format!("Largest bottleneck: {name}, with {share:.0}% of the slots. {}", reason(worst, stats))
         }
-        _ => format!("No bottleneck stands out: {:.0}% of the slots did useful work.", 100.0 * useful.fraction),
+        _ => {
+            format!("No bottleneck stands out: {:.0}% of the slots did useful work.", 100.0 * useful.fraction)
+        }
     }
 }
 
-fn reason(share: &Share, stats: &Stats) -> String {
+pub(crate) fn reason(share: &Share, stats: &Stats) -> String {
     let stat = |name: &str| stats.get(name).unwrap_or(0.0);
     if share.family.name == MISPREDICTS && stat("cpu.branch.mispredicts") > 0.0 {
         let distance = ratio(stat("cpu.instructions"), stat("cpu.branch.mispredicts"));
-        return format!("Once in {distance:.0} instructions the core guessed a branch wrong and threw work away.");
+        return format!(
+            "Once in {distance:.0} instructions the core guessed a branch wrong and threw work away."
+        );
     }
     if share.family.name == MEMORY {
         let missed = ratio(stat("mem.l1d.misses"), stat("mem.l1d.accesses"));

@@ -5,6 +5,7 @@ mod energy;
 mod kernels;
 mod tables;
 
+pub(crate) use bottleneck::reason;
 use ergscope_results::{Ending, Mode, Results, Run, Stats};
 
 use crate::slots;
@@ -55,20 +56,27 @@ fn title(run: &Run, style: Style) -> String {
 }
 
 /// How the run ended, unless all went well.
+pub(crate) fn ending_text(ending: &Ending) -> Option<String> {
+    Some(match ending {
+        Ending::Exited { status: 0 } | Ending::Unknown => return None,
+        Ending::Exited { status } => format!("The program exited with status {status}."),
+        Ending::Killed { description, .. } => format!("The program was killed. {description}"),
+        Ending::InstructionLimit => "Stopped at --max-instructions, before the program's end.".into(),
+        Ending::Interrupted { .. } => "Interrupted. These are the results so far.".into(),
+        Ending::Failed { description } => format!("The simulation could not go on: {description}"),
+    })
+}
+
 fn ending(run: &Run, style: Style) -> Vec<String> {
-    let (ink, text) = match &run.ending {
-        Ending::Exited { status: 0 } | Ending::Unknown => return Vec::new(),
-        Ending::Exited { status } => (Ink::Yellow, format!("The program exited with status {status}.")),
-        Ending::Killed { description, .. } => (Ink::Red, format!("The program was killed. {description}")),
-        Ending::InstructionLimit => {
-            (Ink::Yellow, "Stopped at --max-instructions, before the program's end.".into())
-        }
-        Ending::Interrupted { .. } => (Ink::Yellow, "Interrupted. These are the results so far.".into()),
-        Ending::Failed { description } => {
-            (Ink::Red, format!("The simulation could not go on: {description}"))
-        }
+    let ink = if matches!(run.ending, Ending::Killed { .. } | Ending::Failed { .. }) {
+        Ink::Red
+    } else {
+        Ink::Yellow
     };
-    wrap(&text, WIDTH).iter().map(|line| style.paint(ink, line)).collect()
+    wrap(&ending_text(&run.ending).unwrap_or_default(), WIDTH)
+        .iter()
+        .map(|line| style.paint(ink, line))
+        .collect()
 }
 
 fn headline(Results { run, stats }: &Results, style: Style) -> Vec<String> {

@@ -1,6 +1,7 @@
 //! One run, through its phases: skip, warm up, measure.
 
 mod heat;
+mod observing;
 
 use std::path::Path;
 
@@ -15,6 +16,7 @@ use crate::detailed::Detailed;
 use crate::functional::Functional;
 use crate::gpu_trace::GpuTrace;
 use crate::meter::Meter;
+use crate::observe::{Maps, Observations, Observer};
 use crate::profiling::Tracing;
 use crate::software::{Pause, Software};
 use crate::{Launched, Mode, Options, platform};
@@ -84,6 +86,8 @@ pub struct Progress {
 pub struct Finished {
     /// How it ended.
     pub ending: Ending,
+    /// What it recorded against time.
+    pub observations: Observations,
     /// The statistics since the last interval ended, if anything happened since.
     pub last_interval: Option<Vec<Value>>,
     /// The statistics of the whole measurement.
@@ -110,6 +114,8 @@ pub struct Simulation {
     /// Likewise.
     power: Option<Power>,
     layout: Layout,
+    /// From the start of a detailed measurement.
+    observer: Option<Observer>,
     phase: Phase,
     /// The guest's clock when the measurement began.
     origin: u64,
@@ -155,6 +161,7 @@ impl Simulation {
     fn of(machine: &Machine, mut software: Software, options: Options) -> Result<Simulation, Error> {
         let detailed = (options.mode == Mode::Detailed).then(|| Detailed::new(machine));
         software.limit = options.skip;
+        software.maps = Maps::new(options.map, machine);
         let mut simulation = Simulation {
             options,
             software,
@@ -162,6 +169,7 @@ impl Simulation {
             detailed: detailed.transpose().map_err(|error| machine.locate(&error))?,
             power: (options.mode == Mode::Detailed).then(|| heat::power_of(machine)).transpose()?,
             layout: Layout::default(),
+            observer: None,
             phase: Phase::Skip,
             origin: 0,
             tracing: None,
@@ -204,6 +212,11 @@ impl Simulation {
             .unwrap_or_default()
     }
 
+    /// What it was asked to measure.
+    pub fn options(&self) -> Options {
+        self.options
+    }
+
     /// The machine, with the GPU that a program has made it take.
     pub fn machine(&self) -> &Machine {
         &self.software.accelerator.machine
@@ -216,7 +229,7 @@ impl Simulation {
         if grown && let Err(error) = self.add_gpu() {
             self.ending = Some(Ending::Failed(error.to_string()));
         }
-        let counting = matches!(self.phase, Phase::Measure(_)) && self.software.profiler.is_inside();
+        let counting = self.is_counting();
         if self.ending.is_none() {
             match self.run() {
                 Pause::Yield => {}
@@ -240,6 +253,7 @@ impl Simulation {
         }
         warnings.extend(self.software.kernel.take_warnings());
         warnings.extend(self.power.iter_mut().flat_map(Power::take_warnings));
+        self.observe();
         let due = matches!(&self.phase, Phase::Measure(meter) if meter.is_due(self.cycle()));
         let interval = if due { self.close_interval() } else { None };
         for Launched { kernel, nanos, .. } in self.software.accelerator.launched.iter().filter(|_| counting) {
@@ -258,6 +272,7 @@ impl Simulation {
     fn build_gpu(&mut self) -> Result<(), Error> {
         let accelerator = &mut self.software.accelerator;
         let machine = &accelerator.machine;
+        self.software.maps.follow_gpu(machine);
         accelerator.untimed = machine.gpu.as_ref().map(Untimed::new);
         let built = self.detailed.as_mut().map_or(Ok(()), |detailed| detailed.build_gpu(machine));
         built.map_err(|error| machine.locate(&error))?;
@@ -273,14 +288,16 @@ impl Simulation {
         self.bind_power();
         let after = self.snapshot();
         if let Phase::Measure(meter) = &mut self.phase {
-            meter.grow(before, &after);
+            meter.grow(before.clone(), &after);
         }
+        self.observe_gpu([before, after]);
         built
     }
 
     /// Ends the run, wherever it is.
     pub fn finish(mut self) -> Finished {
         self.settle_power();
+        let observations = self.finish_observing();
         let last_interval = self.close_interval();
         let totals = match &self.phase {
             Phase::Measure(meter) => meter.totals(&self.layout),
@@ -288,7 +305,7 @@ impl Simulation {
         };
         let ending = self.ending.take().unwrap_or(Ending::Interrupted);
         let dies = self.power.take().map(Power::into_dies).unwrap_or_default();
-        Finished { ending, last_interval, dies, profile: self.finish_profile(&totals), totals }
+        Finished { ending, observations, last_interval, dies, profile: self.finish_profile(&totals), totals }
     }
 
     fn finish_profile(mut self, totals: &[Value]) -> Profile {
@@ -313,6 +330,7 @@ impl Simulation {
     }
 
     fn run(&mut self) -> Pause {
+        let observation = self.next_observation();
         if !self.software.profiler.is_inside() {
             return self.functional.run(&mut self.software, u64::MAX);
         }
@@ -321,9 +339,11 @@ impl Simulation {
         let tracing = self.tracing.as_mut().filter(|_| matches!(self.phase, Phase::Measure(_)));
         match (&self.phase, &mut self.detailed) {
             (Phase::Skip, _) | (_, None) => self.functional.run(&mut self.software, until),
-            (_, Some(detailed)) => {
-                detailed.run_profiled(&mut self.software, detailed.clock.time(until).min(step), tracing)
-            }
+            (_, Some(detailed)) => detailed.run_profiled(
+                &mut self.software,
+                detailed.clock.time(until).min(step).min(observation),
+                tracing,
+            ),
         }
     }
 
