@@ -83,6 +83,7 @@ pub struct Launch {
     grid: Grid,
     local_bytes: u32,
     pub(crate) parameters: u64,
+    pub(crate) catches_faults: bool,
 }
 
 impl Launch {
@@ -103,7 +104,12 @@ impl Launch {
         }
         let laid_out = kernel.program.lay_out(&grid, arguments)?;
         let parameters = memory.allocate_with(&laid_out.bytes)?;
-        Ok(Launch { kernel: kernel.clone(), grid, local_bytes: laid_out.local_bytes, parameters })
+        Ok(Launch { kernel: kernel.clone(), grid, local_bytes: laid_out.local_bytes, parameters, catches_faults: false })
+    }
+
+    /// Has a fault that real GPUs report end the launch, as CUDA expects. [`DeviceMemory::take_fault`] then has it.
+    pub fn catching_faults(self) -> Launch {
+        Launch { catches_faults: true, ..self }
     }
 
     /// Its kernel.

@@ -2,6 +2,7 @@
 
 use thiserror::Error;
 
+use crate::fault::Fault;
 use crate::printed::Printout;
 
 /// The lowest address, far enough up that a null pointer with an offset still faults.
@@ -39,6 +40,8 @@ pub struct DeviceMemory {
     used: u64,
     capacity: u64,
     pub(crate) printed: Printout,
+    /// The first fault of a launch that catches them.
+    pub(crate) fault: Option<Fault>,
 }
 
 impl DeviceMemory {
@@ -51,7 +54,7 @@ impl DeviceMemory {
             buffers: Vec::new(),
             used: 0,
             capacity: capacity.min(Self::MAX_CAPACITY),
-            printed: Printout::default(),
+            fault: None, printed: Printout::default(),
         }
     }
 
@@ -98,6 +101,11 @@ impl DeviceMemory {
     pub fn buffer_of(&self, address: u64) -> Option<u64> {
         let buffer = &self.buffers[self.index_below(address)?];
         (address - buffer.address < buffer.size as u64).then_some(buffer.address)
+    }
+
+    /// The fault that ended a launch that [catches them](crate::Launch::catching_faults).
+    pub fn take_fault(&mut self) -> Option<Fault> {
+        self.fault.take()
     }
 
     /// Bytes in all buffers.

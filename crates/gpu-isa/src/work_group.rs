@@ -63,6 +63,7 @@ pub struct WorkGroup {
     /// NVIDIA's barriers. The others have one, which needs no state.
     barriers: Option<Box<Barriers>>,
     whereabouts: Option<Whereabouts>,
+    catches_faults: bool,
 }
 
 impl WorkGroup {
@@ -83,6 +84,7 @@ impl WorkGroup {
             turn: (0, TURN),
             barriers: (kernel.isa == Isa::Ptx).then(Box::default),
             whereabouts: None,
+            catches_faults: launch.catches_faults,
             kernel,
             grid,
         }
@@ -142,10 +144,15 @@ impl WorkGroup {
         access: &mut Access,
     ) -> Result<Executed, Fault> {
         debug_assert_eq!(self.statuses[wavefront], Status::Ready);
+        if self.catches_faults && memory.fault.is_some() {
+            return Ok(self.abandon(wavefront));
+        }
         let mut around =
             Surroundings { memory, local: &mut self.local, access, counts, whereabouts: self.whereabouts };
-        let mut executed =
-            self.wavefronts[wavefront].step(&mut around).map_err(|trap| self.fault(wavefront, trap))?;
+        let mut executed = match self.wavefronts[wavefront].step(&mut around) {
+            Ok(executed) => executed,
+            Err(trap) => return self.catch(wavefront, trap, memory),
+        };
         if executed.status != Status::Ready {
             self.stop(wavefront, executed.status)?;
             executed.status = self.statuses[wavefront];
@@ -163,6 +170,10 @@ impl WorkGroup {
                 self.turn = ((wavefront + 1) % self.wavefronts.len(), TURN);
                 continue;
             }
+            if self.catches_faults && memory.fault.is_some() {
+                self.statuses.fill(Status::Ended);
+                return Ok(done.max(1));
+            }
             let allowed = turn.min(budget - done);
             let mut left = allowed;
             let mut around = Surroundings {
@@ -175,9 +186,32 @@ impl WorkGroup {
             let status = self.wavefronts[wavefront].run(&mut around, &mut left);
             done += allowed - left;
             self.turn.1 -= allowed - left;
-            self.stop(wavefront, status.map_err(|trap| self.fault(wavefront, trap))?)?;
+            match status {
+                Ok(status) => self.stop(wavefront, status)?,
+                Err(trap) => self.catch(wavefront, trap, memory).map(drop)?,
+            }
         }
         Ok(done)
+    }
+
+    /// Keeps a fault for the program to be told, if the launch asks for that and a real GPU would report it.
+    #[cold]
+    fn catch(&mut self, wavefront: usize, trap: Trap, memory: &mut DeviceMemory) -> Result<Executed, Fault> {
+        let fault = self.fault(wavefront, trap);
+        let reported = matches!(fault.cause, Cause::Outside { .. } | Cause::Stack | Cause::Assertion | Cause::Trap);
+        if !(self.catches_faults && reported) {
+            return Err(fault);
+        }
+        memory.fault = Some(fault);
+        Ok(self.abandon(wavefront))
+    }
+
+    /// Ends a wavefront of a launch that has faulted, and frees those that wait for it.
+    #[cold]
+    fn abandon(&mut self, wavefront: usize) -> Executed {
+        self.statuses.iter_mut().filter(|status| **status == Status::AtBarrier).for_each(|status| *status = Status::Ready);
+        self.statuses[wavefront] = Status::Ended;
+        Executed { active: 0, jumped: false, accessed: false, status: Status::Ended }
     }
 
     /// Notes a wavefront's status, and opens the barrier if it was the last to come.

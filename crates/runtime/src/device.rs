@@ -1,10 +1,9 @@
 //! What the runtime is told of a GPU, and what it asks of one.
 
-use ergscope_gpu_isa::{Isa, Launch};
+use ergscope_gpu_isa::{Isa, Launch, Resources};
 use ergscope_vm::SpaceId;
 
 /// A GPU, as programs may query it.
-#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DeviceInfo {
     /// Its name.
     pub name: String,
@@ -24,6 +23,26 @@ pub struct DeviceInfo {
     pub cache_line_bytes: u32,
     /// Whether its memory is the CPU's.
     pub shares_host_memory: bool,
+    /// Its memory's transfers a second, halved, as CUDA states them.
+    pub memory_clock_khz: u32,
+    /// The width of all its memory channels.
+    pub memory_bus_bits: u32,
+    /// NVIDIA's major and minor version of it. Other GPUs have zeros.
+    pub compute_capability: [u32; 2],
+    /// What one compute unit holds.
+    pub unit: UnitInfo,
+}
+
+/// What a compute unit holds at once.
+pub struct UnitInfo {
+    /// Registers of 32 bits.
+    pub registers: u32,
+    /// Wavefronts.
+    pub wavefronts: u32,
+    /// Work-groups, at most.
+    pub groups: u32,
+    /// Work-groups of so many work-items, with such needs.
+    pub resident_groups: Box<dyn Fn(u32, Resources) -> u32 + Send>,
 }
 
 /// Something for the GPU to do. Pieces that are out together do not depend on each other.

@@ -1,19 +1,24 @@
 //! The GPU libraries that guest programs call. Nothing here knows of timing.
 //!
-//! A guest's `libOpenCL.so.1` is a few bytes for each function (`stub`), which trap into the [`Runtime`].
-//! `opencl` checks the arguments and keeps the objects. Beneath it, `driver` has what any GPU API needs: device
-//! memory, commands that wait for one another, blocked calls and callbacks. `compiler` runs clang.
+//! A guest's `libOpenCL` or `libcudart` is a few bytes for each function (`stub`), which trap into the [`Runtime`].
+//! `opencl` and `cuda` check the arguments and keep the objects. Beneath them, `driver` has what any GPU API needs:
+//! device memory, commands that wait for one another, blocked calls and callbacks. `compiler` runs clang on OpenCL
+//! kernels, and `nvcc` on CUDA programs.
 //!
 //! A command that is ready becomes [`Work`]. Whoever models the GPU takes it, and says when it has finished.
 
 mod compiler;
+mod cuda;
 mod device;
 mod driver;
 mod guest;
+mod nvcc;
 mod opencl;
 mod runtime;
 mod stub;
 
 pub use compiler::{BuildError, KernelResources, kernel_resources};
-pub use device::{DeviceInfo, Direction, Work, WorkKind};
+pub use cuda::is_cuda;
+pub use device::{DeviceInfo, Direction, UnitInfo, Work, WorkKind};
+pub use nvcc::{NvccError, nvcc, write_cuda_toolkit};
 pub use runtime::{Runtime, install};

@@ -3,6 +3,7 @@
 use ergscope_gpu_isa::{DeviceMemory, Launch};
 use ergscope_linux::{Kernel, LibraryCall};
 
+use crate::cuda::{self, Cuda};
 use crate::device::{DeviceInfo, Work};
 use crate::driver::Driver;
 use crate::guest::Guest;
@@ -12,18 +13,20 @@ use crate::stub;
 /// Has `kernel` serve the GPU libraries to guests that load them.
 pub fn install(kernel: &mut Kernel) {
     kernel.provide_library("libOpenCL", opencl::library());
+    cuda::install(kernel);
 }
 
 /// One GPU's driver, and all that guests have made with it. Times are the guests' nanoseconds.
 pub struct Runtime {
     driver: Driver,
     opencl: Objects,
+    cuda: Cuda,
 }
 
 impl Runtime {
     /// A runtime for `device`.
     pub fn new(device: DeviceInfo) -> Runtime {
-        Runtime { driver: Driver::new(device), opencl: Objects::default() }
+        Runtime { driver: Driver::new(device), opencl: Objects::default(), cuda: Cuda::default() }
     }
 
     /// Answers the call of the thread on `cpu`, which must then enter the kernel with no trap.
@@ -32,14 +35,21 @@ impl Runtime {
         self.driver.now = self.driver.now.max(now);
         match call.number {
             stub::RESUME => {
-                if let Some(event) = self.driver.calls.resume(call) {
-                    opencl::let_go(&mut self.opencl, &mut self.driver, kernel, event);
+                match self.driver.calls.resume(call) {
+                    Some(command) if cuda::owns(command) => self.driver.end_now(command),
+                    Some(event) => opencl::let_go(&mut self.opencl, &mut self.driver, kernel, event),
+                    None => {}
                 }
             }
             stub::SERVE => self.driver.calls.serve(call),
             _ => {
                 self.driver.calls.begin(call);
-                opencl::call(&mut self.opencl, &mut self.driver, Guest::new(kernel, call.caller), call);
+                let guest = Guest::new(kernel, call.caller);
+                if cuda::is_cuda(call) {
+                    self.cuda.call(&mut self.driver, guest, call);
+                } else {
+                    opencl::call(&mut self.opencl, &mut self.driver, guest, call);
+                }
             }
         }
         self.settle(kernel);
@@ -76,7 +86,11 @@ impl Runtime {
     /// Starts the commands that are ready, and tells their events.
     fn settle(&mut self, kernel: &mut Kernel) {
         while let Some(change) = self.driver.next_change(kernel) {
-            opencl::note(&mut self.opencl, &mut self.driver, kernel, change);
+            if cuda::owns(change.command) {
+                self.cuda.note(&mut self.driver, kernel, change);
+            } else {
+                opencl::note(&mut self.opencl, &mut self.driver, kernel, change);
+            }
         }
     }
 }

@@ -5,12 +5,13 @@ use ergscope_gpu::{self as gpu, Done, Job, Needs, Occupancy, Untimed};
 use ergscope_gpu_isa::{DeviceMemory, Grid};
 use ergscope_linux::{Kernel, LibraryCall};
 use ergscope_machine::Machine;
-use ergscope_runtime::{DeviceInfo, Direction, Runtime, WorkKind};
+use ergscope_runtime::{DeviceInfo, Direction, Runtime, UnitInfo, WorkKind, is_cuda};
 
 use crate::gpu_trace::GpuTrace;
 
-/// The GPU that a machine without one gets when a program opens OpenCL.
+/// The GPU that a machine without one gets when a program opens OpenCL, or CUDA.
 const OPENCL_GPU: &str = "tahiti";
+const CUDA_GPU: &str = "v100";
 /// The wavefront instructions of one untimed turn.
 const TURN: u64 = 100_000;
 
@@ -61,8 +62,8 @@ impl Accelerator {
     /// Answers the call of the thread on `cpu`.
     pub(crate) fn call(&mut self, kernel: &mut Kernel, cpu: usize, call: &LibraryCall, now: u64) {
         if self.machine.gpu.is_none() {
-            self.machine =
-                self.machine.with_gpu(OPENCL_GPU).expect("a discrete GPU's preset fits any machine");
+            let preset = if is_cuda(call) { CUDA_GPU } else { OPENCL_GPU };
+            self.machine = self.machine.with_gpu(preset).expect("a discrete GPU's preset fits any machine");
         }
         let config = self.machine.gpu.as_ref().expect("the machine has a GPU now");
         self.runtime.get_or_insert_with(|| Runtime::new(device_info(config))).call(kernel, cpu, call, now);
@@ -164,6 +165,11 @@ fn memory_of<'a>(
 }
 
 fn device_info(config: &gpu::Config) -> DeviceInfo {
+    let (memory_clock_khz, memory_bus_bits) = config.mem.main.as_ref().map_or((0, 0), |main| {
+        let (geometry, timing) = (main.dram.geometry(), main.dram.timing());
+        let transfers_per_ns = geometry.burst_length as f64 / (timing.t_burst as f64 * timing.t_ck_ns);
+        ((transfers_per_ns * 5e5).round() as u32, (geometry.channels * geometry.bus_bits) as u32 * main.banks)
+    });
     DeviceInfo {
         name: config.name.clone(),
         isa: config.isa(),
@@ -174,5 +180,21 @@ fn device_info(config: &gpu::Config) -> DeviceInfo {
         cache_bytes: config.mem.l2.size.0,
         cache_line_bytes: config.mem.l2.block_size.0 as u32,
         shares_host_memory: config.is_integrated(),
+        memory_clock_khz,
+        memory_bus_bits,
+        compute_capability: config.nvidia.as_ref().map_or([0; 2], |nvidia| nvidia.compute_capability),
+        unit: unit_info(config.clone()),
+    }
+}
+
+fn unit_info(config: gpu::Config) -> UnitInfo {
+    UnitInfo {
+        registers: config.unit.vector_registers,
+        wavefronts: config.unit.wavefronts,
+        groups: config.unit.groups,
+        resident_groups: Box::new(move |work_items, kernel| {
+            let (registers, scalar_registers) = (kernel.vector_registers, kernel.scalar_registers);
+            Occupancy::of(&config, Needs { work_items, registers, scalar_registers, local_bytes: kernel.local_bytes }.on(&config)).groups
+        }),
     }
 }

@@ -3,6 +3,7 @@
 //! They print with `writeln!(io::stdout(), …)?`, because `println!` panics on a closed pipe.
 
 mod bench;
+mod cc;
 mod counters;
 mod diff;
 mod disasm;
@@ -35,6 +36,8 @@ pub(crate) enum Command {
     Machines(machines::Args),
     /// List the statistics, each with its unit and meaning
     Counters(counters::Args),
+    /// Build a CUDA program with clang, without NVIDIA's toolkit
+    Cc(cc::Args),
     /// List a program's machine code
     Disasm(disasm::Args),
     /// Say how much of a kernel a compute unit holds, and what limits that
@@ -62,6 +65,7 @@ impl Command {
             Command::Diff(args) => diff::run(args),
             Command::Machines(args) => machines::run(args),
             Command::Counters(args) => counters::run(args),
+            Command::Cc(args) => cc::run(args),
             Command::Disasm(args) => disasm::run(args),
             Command::Occupancy(args) => occupancy::run(args),
             Command::Dram(args) => dram::run(args),

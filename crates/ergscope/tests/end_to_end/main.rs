@@ -5,6 +5,7 @@ mod bad_input;
 mod browser;
 mod figures;
 mod gpu;
+mod cuda;
 mod manual;
 mod markers;
 mod mix;

@@ -15,6 +15,7 @@ use std::{fs, io};
 use ergscope_gpu_isa::{DeviceMemory, Isa, Module, Resources};
 use tempfile::TempDir;
 
+pub(crate) use toolchain::on_path;
 pub(crate) use binary::{Binary, Stage};
 pub(crate) use options::links_library;
 pub(crate) use signature::{ParameterKind, Signature};

@@ -133,7 +133,7 @@ fn find_clang(version: Option<u32>) -> Option<PathBuf> {
     })
 }
 
-fn on_path(program: &Path) -> Option<PathBuf> {
+pub(crate) fn on_path(program: &Path) -> Option<PathBuf> {
     let candidates = match program.components().count() {
         1 => env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(program)).collect(),
         _ => vec![program.to_owned()],

@@ -62,6 +62,8 @@ pub(crate) struct Calls {
     servers: BTreeMap<Caller, Server>,
     /// What kernels have printed, for each program's next call to write.
     output: BTreeMap<Caller, Vec<u8>>,
+    /// The programs that must flush their C streams first.
+    unflushed: BTreeSet<Caller>,
 }
 
 impl Calls {
@@ -118,6 +120,13 @@ impl Calls {
         }
     }
 
+    /// Has a program's waiting calls return `code`.
+    pub(crate) fn fail_waits(&mut self, caller: Caller, code: i32) {
+        for call in self.calls.values_mut().filter(|call| call.caller == caller && call.blocks) {
+            (call.failed, call.failure) = (true, Some(Failure { code, address: None }));
+        }
+    }
+
     pub(super) fn command_ended(&mut self, command: CommandId, failed: bool) {
         for call in self.calls.values_mut() {
             call.failed |= call.awaited.remove(&command) && failed && call.strict;
@@ -141,6 +150,10 @@ impl Calls {
         }
     }
 
+    pub(super) fn flush_before_printing(&mut self, caller: Caller) {
+        self.unflushed.insert(caller);
+    }
+
     pub(super) fn print(&mut self, caller: Caller, text: Vec<u8>) {
         if !text.is_empty() {
             self.output.entry(caller).or_default().extend(text);
@@ -154,7 +167,11 @@ impl Calls {
         let call = self.calls.get_mut(&token).expect("the current call is listed");
         let server = self.servers.get_mut(&call.caller).filter(|server| server.token == Some(token));
         let serves = server.is_some();
-        let output = self.output.remove(&call.caller).and_then(|text| printing(&text, guest, request));
+        let output = if self.unflushed.remove(&call.caller) {
+            Some(Callback { function: stub::address_of(stub::FLUSH, request), arguments: [0; 3], keeps: None })
+        } else {
+            self.output.remove(&call.caller).and_then(|text| printing(&text, guest, request))
+        };
         call.running = output.or_else(|| call.callbacks.pop_front()).or_else(|| server?.backlog.pop_front());
         if let Some(Callback { function, arguments, .. }) = call.running {
             return LibraryReply::Call { function, arguments, token };

@@ -6,7 +6,7 @@ use std::ops::Range;
 use ergscope_gpu_isa::{Argument, Grid, Kernel};
 use ergscope_linux::Caller;
 
-use super::Transfer;
+use super::{Block, Transfer};
 
 /// The API chooses it, and never uses one twice.
 pub(crate) type CommandId = u64;
@@ -15,7 +15,8 @@ pub(crate) enum Action {
     Nothing,
     Transfer(Transfer),
     Fill { address: u64, bytes: u64, pattern: Vec<u8> },
-    Kernel { kernel: Kernel, grid: Grid, arguments: Vec<Argument> },
+    FillRows { to: Block, extent: [u64; 3], byte: u8 },
+    Kernel { kernel: Kernel, grid: Grid, arguments: Vec<Argument>, catches_faults: bool },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -63,7 +63,7 @@ impl Driver {
                 self.outbox.push_back(Work { token: id, kind });
                 self.commands.changes.push_back(Change { command: id, progress: Progress::Started });
             }
-            Ok(None) => self.commands.end(id, Progress::Ended(self.now..self.now)),
+            Ok(None) => self.end_now(id),
             Err(()) => self.commands.end(id, Progress::Failed),
         }
         self.next_change(kernel)
@@ -76,6 +76,9 @@ impl Driver {
             Action::Nothing => return Ok(None),
             Action::Transfer(transfer) => {
                 transfer.perform(&mut self.memory, guest).ok_or(())?;
+                if transfer.from.side == Side::Host && transfer.to.side == Side::Host {
+                    return Ok(None);
+                }
                 WorkKind::Copy {
                     bytes: transfer.bytes(),
                     direction: transfer.direction(),
@@ -89,12 +92,41 @@ impl Driver {
                 target.chunks_exact_mut(pattern.len()).for_each(|piece| piece.copy_from_slice(&pattern));
                 WorkKind::Copy { bytes, direction: Direction::OnDevice, from: None, to: address, space }
             }
-            Action::Kernel { kernel, grid, arguments } => {
+            Action::FillRows { to, extent, byte } => {
+                to.fill(extent, byte, &mut self.memory, guest).ok_or(())?;
+                let direction = if to.side == Side::Host { Direction::FromDevice } else { Direction::OnDevice };
+                WorkKind::Copy { bytes: extent.iter().product(), direction, from: None, to: to.address, space }
+            }
+            Action::Kernel { kernel, grid, arguments, catches_faults } => {
                 let launch = Launch::new(&kernel, grid, &arguments, &mut self.memory);
+                let launch = if catches_faults { launch.map(Launch::catching_faults) } else { launch };
                 let refuse = |error| guest.warn(format!("kernel `{}` did not run: {error}", kernel.name()));
                 WorkKind::Kernel(launch.map_err(refuse)?)
             }
         }))
+    }
+
+    /// Ends a command that the GPU has no part in.
+    pub(crate) fn end_now(&mut self, id: CommandId) {
+        self.commands.end(id, Progress::Ended(self.now..self.now));
+    }
+
+    /// The bytes that programs may still allocate.
+    pub(crate) fn memory_left(&self) -> u64 {
+        (self.device.memory_bytes + PrintBuffer::BYTES).saturating_sub(self.memory.used())
+    }
+
+    /// Has a program write what PTX's `vprintf` was given, after what its own `printf` has buffered.
+    pub(crate) fn print_for_cuda(&mut self, guest: &mut Guest) {
+        let printout = self.memory.take_printed();
+        if printout.lost > 0 {
+            guest.warn(format!("a kernel printed too much; {} calls of printf are lost", printout.lost));
+        }
+        for call in printout.calls {
+            let values: Vec<&[u8]> = call.values.iter().map(Vec::as_slice).collect();
+            self.calls.flush_before_printing(guest.caller);
+            self.calls.print(guest.caller, format::format(&values, &|address| call.string(address).into()));
+        }
     }
 
     pub(crate) fn finish(

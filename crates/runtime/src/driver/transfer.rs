@@ -26,6 +26,14 @@ impl Block {
         Block { side, address, row_pitch: 0, slice_pitch: 0 }
     }
 
+    pub(super) fn fill(self, extent: [u64; 3], byte: u8, memory: &mut DeviceMemory, guest: &mut Guest) -> Option<()> {
+        let width = extent[0] as usize;
+        self.rows(extent).try_for_each(|row| match self.side {
+            Side::Host => guest.write(row, &vec![byte; width]).ok(),
+            Side::Device => memory.bytes_mut(row, width).map(|bytes| bytes.fill(byte)),
+        })
+    }
+
     /// The address of each row, in rising order.
     pub(crate) fn rows(self, [_, rows, slices]: [u64; 3]) -> impl Iterator<Item = u64> {
         (0..slices).flat_map(move |slice| {
@@ -34,7 +42,7 @@ impl Block {
     }
 }
 
-/// A copy that has been checked against its buffers. At least one side is the device.
+/// A copy that has been checked against its buffers.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Transfer {
     pub(crate) from: Block,
@@ -74,10 +82,14 @@ impl Transfer {
     pub(super) fn perform(&self, memory: &mut DeviceMemory, guest: &mut Guest) -> Option<()> {
         let width = self.extent[0] as usize;
         for (from, to) in self.from.rows(self.extent).zip(self.to.rows(self.extent)) {
-            match self.direction() {
-                Direction::ToDevice => guest.read_into(from, memory.bytes_mut(to, width)?).ok()?,
-                Direction::FromDevice => guest.write(to, memory.bytes(from, width)?).ok()?,
-                Direction::OnDevice => {
+            match (self.from.side, self.to.side) {
+                (Side::Host, Side::Host) => {
+                    let row = guest.read(from, width as u64).ok()?;
+                    guest.write(to, &row).ok()?;
+                }
+                (Side::Host, Side::Device) => guest.read_into(from, memory.bytes_mut(to, width)?).ok()?,
+                (Side::Device, Side::Host) => guest.write(to, memory.bytes(from, width)?).ok()?,
+                (Side::Device, Side::Device) => {
                     let row = memory.bytes(from, width)?.to_vec();
                     memory.bytes_mut(to, width)?.copy_from_slice(&row);
                 }

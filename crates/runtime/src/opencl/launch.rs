@@ -87,7 +87,7 @@ impl Api<'_> {
         let local_bytes = trial.local_bytes();
         trial.release(&mut self.driver.memory);
         require(local_bytes <= self.driver.device.local_bytes, OutOfResources)?;
-        let action = Action::Kernel { kernel, grid, arguments };
+        let action = Action::Kernel { kernel, grid, arguments, catches_faults: false };
         self.enqueue(queue, Command { kind, action, uses, blocking: false }, order)
     }
 }

@@ -1,20 +1,22 @@
 //! The least ELF file that a dynamic loader accepts: one segment, and no sections.
 
-use super::{FUNCTION_BYTES, THREAD_CREATOR, code, function};
+use super::{FLUSHER, FUNCTION_BYTES, THREAD_CREATOR, code, function};
 
 const HEADER_BYTES: usize = 64;
 const PROGRAM_HEADER_BYTES: usize = 56;
 const PROGRAM_HEADERS: usize = 3;
-/// The symbols before the exports: the null one, and `pthread_create`.
-const FIRST_EXPORT: usize = 2;
+/// The C library's functions that the code calls, and where their addresses go.
+const IMPORTS: [(&str, u64); 2] = [("pthread_create", THREAD_CREATOR), ("fflush", FLUSHER)];
+/// The null symbol and the imports come before the exports.
+const FIRST_EXPORT: usize = 1 + IMPORTS.len();
 /// The version of symbols that have none. The library's own versions follow it.
 const BASE_VERSION: u16 = 1;
 
 /// A function that a library defines.
 pub(crate) struct Export {
     pub(crate) name: &'static str,
-    /// An index into the library's versions. The loader refuses a program whose version of a symbol is missing.
-    pub(crate) version: usize,
+    /// An index into the library's versions. A symbol without one serves them all.
+    pub(crate) version: Option<usize>,
 }
 
 /// The bytes of a file, or of one of its tables.
@@ -50,18 +52,20 @@ pub(crate) fn shared_object(name: &str, versions: &[&str], exports: &[Export], f
     let mut strings = Bytes(vec![0]);
     let text = file.table(&code(first_call, exports.len()));
     let mut relocation = Bytes::default();
-    relocation.fields(&[(text + THREAD_CREATOR, 8), (X86_64_GLOB_DAT, 4), (1, 4), (0, 8)]);
+    for ((_, place), symbol) in IMPORTS.into_iter().zip(1..) {
+        relocation.fields(&[(text + place, 8), (X86_64_GLOB_DAT, 4), (symbol, 4), (0, 8)]);
+    }
     let entries = [
         (1, strings.string("libpthread.so.0")),                     // DT_NEEDED
         (14, strings.string(name)),                                 // DT_SONAME
-        (4, file.table(&hash_table(FIRST_EXPORT + exports.len()))), // DT_HASH
+        (4, file.table(&hash_table(exports))), // DT_HASH
         (6, file.table(&symbols(exports, text, &mut strings))),     // DT_SYMTAB
         (11, 24),                                                   // DT_SYMENT
         (0x6fff_fff0, file.table(&symbol_versions(exports))),       // DT_VERSYM
         (0x6fff_fffc, file.table(&definitions(name, versions, &mut strings))), // DT_VERDEF
         (0x6fff_fffd, 1 + versions.len() as u64),                   // DT_VERDEFNUM
         (7, file.table(&relocation.0)),                             // DT_RELA
-        (8, 24),                                                    // DT_RELASZ
+        (8, relocation.0.len() as u64),                                                    // DT_RELASZ
         (9, 24),                                                    // DT_RELAENT
         (5, file.table(&strings.0)),                                // DT_STRTAB
         (10, strings.0.len() as u64),                               // DT_STRSZ
@@ -111,23 +115,28 @@ fn symbols(exports: &[Export], text: u64, strings: &mut Bytes) -> Vec<u8> {
             (size, 8),
         ]);
     };
-    add("pthread_create", 0, 0, 0);
+    IMPORTS.into_iter().for_each(|(name, _)| add(name, 0, 0, 0));
     for (index, export) in exports.iter().enumerate() {
         add(export.name, 1, text + function(index), FUNCTION_BYTES);
     }
     table.0
 }
 
-/// One bucket, which chains every export.
-fn hash_table(symbols: usize) -> Vec<u8> {
-    let next = |symbol| if (FIRST_EXPORT..symbols - 1).contains(&symbol) { symbol + 1 } else { 0 };
-    let words = [1, symbols, FIRST_EXPORT].into_iter().chain((0..symbols).map(next));
+/// Each bucket's chain keeps the order of the exports, so that the loader takes the first that fits.
+fn hash_table(exports: &[Export]) -> Vec<u8> {
+    let (mut buckets, mut chains) = (vec![0; 2 * exports.len() + 1], vec![0; FIRST_EXPORT + exports.len()]);
+    for (index, export) in exports.iter().enumerate().rev() {
+        let (symbol, bucket) = (FIRST_EXPORT + index, hash(export.name) as usize % buckets.len());
+        chains[symbol] = std::mem::replace(&mut buckets[bucket], symbol);
+    }
+    let words = [buckets.len(), chains.len()].into_iter().chain(buckets).chain(chains);
     words.flat_map(|word| (word as u32).to_le_bytes()).collect()
 }
 
 fn symbol_versions(exports: &[Export]) -> Vec<u8> {
-    let own = exports.iter().map(|export| BASE_VERSION + 1 + export.version as u16);
-    [0, BASE_VERSION].into_iter().chain(own).flat_map(u16::to_le_bytes).collect()
+    let own = exports.iter().map(|export| BASE_VERSION + export.version.map_or(0, |index| 1 + index as u16));
+    let imports = IMPORTS.map(|_| BASE_VERSION);
+    [0].into_iter().chain(imports).chain(own).flat_map(u16::to_le_bytes).collect()
 }
 
 fn definitions(library: &str, versions: &[&str], strings: &mut Bytes) -> Vec<u8> {

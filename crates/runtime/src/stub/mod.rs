@@ -18,9 +18,11 @@ const AFTER_TRAP: u64 = 5;
 const SERVE_CALLBACKS: u64 = 23;
 pub(crate) const START_THREAD: u64 = 30;
 pub(crate) const PRINT: u64 = 52;
+pub(crate) const FLUSH: u64 = 88;
 const FUNCTIONS: u64 = 112;
 const FUNCTION_BYTES: u64 = 16;
-/// Where the loader puts the address of `pthread_create`.
+/// Where the loader puts the addresses of `fflush` and `pthread_create`.
+const FLUSHER: u64 = 96;
 const THREAD_CREATOR: u64 = 104;
 
 /// The guest's address of a place in the code that made `call`.
@@ -74,6 +76,8 @@ fn code(first: u64, functions: usize) -> Vec<u8> {
         &[0x5e, 0x5f],                      // 80  pop rsi; pop rdi
         &[0x6a, 11, 0x58],                  // 82  push 11; pop rax (munmap)
         &[0x0f, 0x05, 0xc3],                // 85  syscall; ret
+        // FLUSH(0): fflush(NULL)
+        &[0xff, 0x25], &distance(94, FLUSHER),               // 88  jmp [FLUSHER]
     ].concat();
     for index in 0..functions {
         code.resize(function(index) as usize, 0);
