@@ -104,7 +104,13 @@ impl Launch {
         }
         let laid_out = kernel.program.lay_out(&grid, arguments)?;
         let parameters = memory.allocate_with(&laid_out.bytes)?;
-        Ok(Launch { kernel: kernel.clone(), grid, local_bytes: laid_out.local_bytes, parameters, catches_faults: false })
+        Ok(Launch {
+            kernel: kernel.clone(),
+            grid,
+            local_bytes: laid_out.local_bytes,
+            parameters,
+            catches_faults: false,
+        })
     }
 
     /// Has a fault that real GPUs report end the launch, as CUDA expects. [`DeviceMemory::take_fault`] then has it.

@@ -54,7 +54,8 @@ impl DeviceMemory {
             buffers: Vec::new(),
             used: 0,
             capacity: capacity.min(Self::MAX_CAPACITY),
-            fault: None, printed: Printout::default(),
+            fault: None,
+            printed: Printout::default(),
         }
     }
 

@@ -198,7 +198,8 @@ impl WorkGroup {
     #[cold]
     fn catch(&mut self, wavefront: usize, trap: Trap, memory: &mut DeviceMemory) -> Result<Executed, Fault> {
         let fault = self.fault(wavefront, trap);
-        let reported = matches!(fault.cause, Cause::Outside { .. } | Cause::Stack | Cause::Assertion | Cause::Trap);
+        let reported =
+            matches!(fault.cause, Cause::Outside { .. } | Cause::Stack | Cause::Assertion | Cause::Trap);
         if !(self.catches_faults && reported) {
             return Err(fault);
         }
@@ -209,7 +210,10 @@ impl WorkGroup {
     /// Ends a wavefront of a launch that has faulted, and frees those that wait for it.
     #[cold]
     fn abandon(&mut self, wavefront: usize) -> Executed {
-        self.statuses.iter_mut().filter(|status| **status == Status::AtBarrier).for_each(|status| *status = Status::Ready);
+        self.statuses
+            .iter_mut()
+            .filter(|status| **status == Status::AtBarrier)
+            .for_each(|status| *status = Status::Ready);
         self.statuses[wavefront] = Status::Ended;
         Executed { active: 0, jumped: false, accessed: false, status: Status::Ended }
     }

@@ -34,13 +34,11 @@ impl Runtime {
         kernel.advance(now);
         self.driver.now = self.driver.now.max(now);
         match call.number {
-            stub::RESUME => {
-                match self.driver.calls.resume(call) {
-                    Some(command) if cuda::owns(command) => self.driver.end_now(command),
-                    Some(event) => opencl::let_go(&mut self.opencl, &mut self.driver, kernel, event),
-                    None => {}
-                }
-            }
+            stub::RESUME => match self.driver.calls.resume(call) {
+                Some(command) if cuda::owns(command) => self.driver.end_now(command),
+                Some(event) => opencl::let_go(&mut self.opencl, &mut self.driver, kernel, event),
+                None => {}
+            },
             stub::SERVE => self.driver.calls.serve(call),
             _ => {
                 self.driver.calls.begin(call);

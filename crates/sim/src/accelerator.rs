@@ -194,7 +194,12 @@ fn unit_info(config: gpu::Config) -> UnitInfo {
         groups: config.unit.groups,
         resident_groups: Box::new(move |work_items, kernel| {
             let (registers, scalar_registers) = (kernel.vector_registers, kernel.scalar_registers);
-            Occupancy::of(&config, Needs { work_items, registers, scalar_registers, local_bytes: kernel.local_bytes }.on(&config)).groups
+            Occupancy::of(
+                &config,
+                Needs { work_items, registers, scalar_registers, local_bytes: kernel.local_bytes }
+                    .on(&config),
+            )
+            .groups
         }),
     }
 }

@@ -22,12 +22,12 @@ pub(super) fn predecessors(ops: &[Op]) -> Vec<Vec<usize>> {
     predecessors
 }
 
-/// A branch to an exit becomes an exit, as in NVIDIA's compiler. Lanes that leave early then hold no others apart.
+/// A guarded branch to an exit becomes an exit, as in NVIDIA's compiler. Lanes that leave early then hold no others apart.
 pub(super) fn hoist_exits(ops: &mut [Op]) {
     for index in (0..ops.len()).rev() {
         let exits = |op: &Op| matches!(op.action, Action::Exit) && op.guard.is_none();
         if matches!(&ops[index].action, Action::Branch { targets, .. }
-            if ops[index].sources.is_empty() && exits(&ops[targets[0] as usize]))
+            if ops[index].guard.is_some() && ops[index].sources.is_empty() && exits(&ops[targets[0] as usize]))
         {
             ops[index].action = Action::Exit;
         }
@@ -52,7 +52,7 @@ impl Reversed {
         // Traps and early exits are no way to the end, unless some loop or arm has no other.
         let loops = |index: &usize| successors(ops, *index).any(|successor| successor <= *index);
         let exits = |index: &usize| matches!(ops[*index].action, Action::Exit);
-        let ways_out = (0..count).rev().filter(|index| loops(index) || exits(index));
+        let ways_out = (0..count).rev().filter(exits).chain((0..count).rev().filter(loops));
         for root in [count - 1].into_iter().chain(ways_out) {
             if std::mem::replace(&mut seen[root], true) {
                 continue;

@@ -15,11 +15,11 @@ use std::{fs, io};
 use ergscope_gpu_isa::{DeviceMemory, Isa, Module, Resources};
 use tempfile::TempDir;
 
-pub(crate) use toolchain::on_path;
 pub(crate) use binary::{Binary, Stage};
 pub(crate) use options::links_library;
 pub(crate) use signature::{ParameterKind, Signature};
 pub(crate) use target::Target;
+pub(crate) use toolchain::on_path;
 
 use self::cache::Key;
 use self::toolchain::Toolchain;

@@ -32,7 +32,9 @@ impl Rows {
     /// From the words of a `cudaPitchedPtr` and of a position in it.
     pub(super) fn pitched([start, pitch, _, height]: [u64; 4], [x, y, z]: [u64; 3]) -> Rows {
         let slice = pitch.saturating_mul(height);
-        let address = [x, y.saturating_mul(pitch), z.saturating_mul(slice)].into_iter().fold(start, u64::saturating_add);
+        let address = [x, y.saturating_mul(pitch), z.saturating_mul(slice)]
+            .into_iter()
+            .fold(start, u64::saturating_add);
         Rows(address, pitch, slice)
     }
 
@@ -57,7 +59,14 @@ fn sides(kind: u32) -> Result<[Option<Side>; 2]> {
 }
 
 impl Api<'_> {
-    pub(super) fn copy(&mut self, call: &LibraryCall, [to, from]: [Rows; 2], extent: [u64; 3], kind: u32, order: Order) -> Result {
+    pub(super) fn copy(
+        &mut self,
+        call: &LibraryCall,
+        [to, from]: [Rows; 2],
+        extent: [u64; 3],
+        kind: u32,
+        order: Order,
+    ) -> Result {
         self.check_device()?;
         let [from_side, to_side] = sides(kind)?;
         if extent.contains(&0) {
@@ -77,15 +86,30 @@ impl Api<'_> {
         Ok(())
     }
 
-    pub(super) fn copy_linear(&mut self, call: &LibraryCall, ends: [u64; 2], bytes: u64, kind: u32, order: Order) -> Result {
+    pub(super) fn copy_linear(
+        &mut self,
+        call: &LibraryCall,
+        ends: [u64; 2],
+        bytes: u64,
+        kind: u32,
+        order: Order,
+    ) -> Result {
         self.copy(call, ends.map(Rows::one), [bytes, 1, 1], kind, order)
     }
 
     /// `parameters` is a `cudaMemcpy3DParms`: for each end an array, a position and a pointer; the extent; the kind.
     pub(super) fn copy_3d(&mut self, call: &LibraryCall, parameters: u64, order: Order) -> Result {
         let words = self.guest.words(parameters, 20)?;
-        let end = |words: &[u64]| Rows::pitched([words[4], words[5], words[6], words[7]], [words[1], words[2], words[3]]);
-        self.copy(call, [end(&words[8..]), end(&words)], [words[16], words[17], words[18]], words[19] as u32, order)
+        let end = |words: &[u64]| {
+            Rows::pitched([words[4], words[5], words[6], words[7]], [words[1], words[2], words[3]])
+        };
+        self.copy(
+            call,
+            [end(&words[8..]), end(&words)],
+            [words[16], words[17], words[18]],
+            words[19] as u32,
+            order,
+        )
     }
 
     /// The device address of some bytes of a variable.
@@ -95,7 +119,14 @@ impl Api<'_> {
         Ok(variable.address + offset)
     }
 
-    pub(super) fn fill(&mut self, call: &LibraryCall, to: Rows, byte: u32, extent: [u64; 3], order: Order) -> Result {
+    pub(super) fn fill(
+        &mut self,
+        call: &LibraryCall,
+        to: Rows,
+        byte: u32,
+        extent: [u64; 3],
+        order: Order,
+    ) -> Result {
         self.check_device()?;
         if extent.contains(&0) {
             return Ok(());
@@ -115,12 +146,15 @@ impl Api<'_> {
         let space = self.guest.kernel.caller_memory(self.guest.caller);
         let on_host = space.is_some_and(|space| space.region_at(address).is_some());
         let is_pinned = matches!(self.kind_at(address), Some(Kind::Pinned | Kind::Registered));
-        let side = if on_host && (is_pinned || stated != Some(Side::Device)) { Side::Host } else { Side::Device };
+        let side =
+            if on_host && (is_pinned || stated != Some(Side::Device)) { Side::Host } else { Side::Device };
         match side {
             Side::Host => self.guest.check(address, span, access)?,
             Side::Device if self.is_on_device(address, span) => {}
             Side::Device => {
-                self.guest.warn(format!("CUDA: a copy or fill of {span} bytes at {address:#x} is not within an allocation"));
+                self.guest.warn(format!(
+                    "CUDA: a copy or fill of {span} bytes at {address:#x} is not within an allocation"
+                ));
                 return Err(Error::InvalidValue);
             }
         }

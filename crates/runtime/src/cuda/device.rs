@@ -88,7 +88,8 @@ impl Api<'_> {
         };
         bytes.resize(size, 0);
         for (_, old, new, value) in self.properties() {
-            let (offset, width) = (if is_new { new } else { old }, if value > u32::MAX.into() { 8 } else { 4 });
+            let (offset, width) =
+                (if is_new { new } else { old }, if value > u32::MAX.into() { 8 } else { 4 });
             if offset != 0 {
                 bytes[offset..][..width].copy_from_slice(&value.to_le_bytes()[..width]);
             }

@@ -64,7 +64,8 @@ pub(crate) fn pack(ptx: &[u8], architecture: u32) -> Vec<u8> {
     let (outer, inner) = (HEADER_BYTES as u64, ENTRY_HEADER_BYTES as u64);
     let fields = [(SIGNATURE, MAGIC), (VERSION, 1), (HEADER_SIZE, outer), (BODY_SIZE, inner + size)];
     let mut bytes = header(HEADER_BYTES, &fields);
-    let fields = [(KIND, PTX), (ENTRY_HEADER_SIZE, inner), (BODY_SIZE, size), (ARCHITECTURE, architecture.into())];
+    let fields =
+        [(KIND, PTX), (ENTRY_HEADER_SIZE, inner), (BODY_SIZE, size), (ARCHITECTURE, architecture.into())];
     bytes.extend(header(ENTRY_HEADER_BYTES, &fields));
     bytes.extend(ptx);
     bytes.resize((outer + inner + size) as usize, 0);
@@ -76,12 +77,15 @@ pub(super) fn size(header: &[u8]) -> Result<u64, FatBinaryError> {
     if get(header, SIGNATURE)? != MAGIC {
         return Err(Malformed);
     }
-    Some(get(header, BODY_SIZE)?.saturating_add(get(header, HEADER_SIZE)?)).filter(|&size| size <= MAX_BYTES).ok_or(TooLarge)
+    Some(get(header, BODY_SIZE)?.saturating_add(get(header, HEADER_SIZE)?))
+        .filter(|&size| size <= MAX_BYTES)
+        .ok_or(TooLarge)
 }
 
 /// The PTX for the newest architecture up to `architecture`, or else for the oldest.
 pub(super) fn ptx(container: &[u8], architecture: u32) -> Result<Vec<u8>, FatBinaryError> {
-    let mut rest = container.get(get(container, HEADER_SIZE)? as usize..size(container)? as usize).ok_or(Malformed)?;
+    let mut rest =
+        container.get(get(container, HEADER_SIZE)? as usize..size(container)? as usize).ok_or(Malformed)?;
     let mut candidates = Vec::new();
     while !rest.is_empty() {
         let (header, body);
@@ -91,7 +95,8 @@ pub(super) fn ptx(container: &[u8], architecture: u32) -> Result<Vec<u8>, FatBin
             candidates.push((get(header, ARCHITECTURE)? as u32, header, body));
         }
     }
-    let best = candidates.into_iter().min_by_key(|&(own, ..)| (own > architecture, own.abs_diff(architecture)));
+    let best =
+        candidates.into_iter().min_by_key(|&(own, ..)| (own > architecture, own.abs_diff(architecture)));
     let (_, header, body) = best.ok_or(NoPtx)?;
     let mut text = unpack(header, body)?;
     text.truncate(text.iter().position(|&byte| byte == 0).unwrap_or(text.len()));
@@ -108,7 +113,8 @@ fn unpack(header: &[u8], body: &[u8]) -> Result<Vec<u8>, FatBinaryError> {
     if flags & LZ4 != 0 {
         return lz4_flex::decompress(packed, size as usize).map_err(|_| Malformed);
     }
-    let (decoder, mut text) = (ruzstd::decoding::StreamingDecoder::new(packed).map_err(|_| Malformed)?, Vec::new());
+    let (decoder, mut text) =
+        (ruzstd::decoding::StreamingDecoder::new(packed).map_err(|_| Malformed)?, Vec::new());
     decoder.take(size).read_to_end(&mut text).map_err(|_| Malformed)?;
     Ok(text)
 }
@@ -126,8 +132,16 @@ mod tests {
         let mut body = Vec::new();
         for &(kind, architecture, flags, bytes) in entries {
             let size = bytes.len() as u64;
-            let sizes = [(ENTRY_HEADER_SIZE, 80), (BODY_SIZE, size), (PACKED_SIZE, size), (UNPACKED_SIZE, TEXT.len() as u64)];
-            body.extend(header(80, &[&sizes[..], &[(KIND, kind), (ARCHITECTURE, architecture), (FLAGS, flags)]].concat()));
+            let sizes = [
+                (ENTRY_HEADER_SIZE, 80),
+                (BODY_SIZE, size),
+                (PACKED_SIZE, size),
+                (UNPACKED_SIZE, TEXT.len() as u64),
+            ];
+            body.extend(header(
+                80,
+                &[&sizes[..], &[(KIND, kind), (ARCHITECTURE, architecture), (FLAGS, flags)]].concat(),
+            ));
             body.extend(bytes);
         }
         [header(16, &[(SIGNATURE, MAGIC), (HEADER_SIZE, 16), (BODY_SIZE, body.len() as u64)]), body].concat()
@@ -147,7 +161,8 @@ mod tests {
 
     #[test]
     fn the_newest_ptx_that_the_gpu_knows_is_chosen() {
-        let bytes = container(&[(2, 70, 0, b"code"), (PTX, 52, 0, b"52"), (PTX, 60, 0, b"60"), (PTX, 75, 0, b"75")]);
+        let bytes =
+            container(&[(2, 70, 0, b"code"), (PTX, 52, 0, b"52"), (PTX, 60, 0, b"60"), (PTX, 75, 0, b"75")]);
         assert_eq!([20, 70, 90].map(|gpu| ptx(&bytes, gpu).unwrap()), [b"52", b"60", b"75"]);
         assert_eq!(ptx(&container(&[(2, 70, 0, b"code")]), 70), Err(NoPtx));
     }

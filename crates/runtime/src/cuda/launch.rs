@@ -41,7 +41,11 @@ impl Api<'_> {
         Ok(())
     }
 
-    pub(super) fn pop_configuration(&mut self, call: &LibraryCall, [grid, block, shared, stream]: [u64; 4]) -> Result {
+    pub(super) fn pop_configuration(
+        &mut self,
+        call: &LibraryCall,
+        [grid, block, shared, stream]: [u64; 4],
+    ) -> Result {
         let popped = self.context.thread(call).configurations.pop().ok_or(Error::MissingConfiguration)?;
         self.give(grid, popped.grid.0.map(u32::to_le_bytes).as_flattened())?;
         self.give(block, popped.block.0.map(u32::to_le_bytes).as_flattened())?;
@@ -50,7 +54,13 @@ impl Api<'_> {
     }
 
     /// `pointers` is an array of the arguments' addresses.
-    pub(super) fn launch(&mut self, call: &LibraryCall, function: u64, configuration: Configuration, pointers: u64) -> Result {
+    pub(super) fn launch(
+        &mut self,
+        call: &LibraryCall,
+        function: u64,
+        configuration: Configuration,
+        pointers: u64,
+    ) -> Result {
         let kernel = self.kernel(function)?;
         if let Err((error, why)) = self.check_launch(function, &kernel, configuration) {
             // Few programs ask whether a launch was accepted.
@@ -60,7 +70,8 @@ impl Api<'_> {
         let mut arguments = Vec::new();
         for (index, size) in kernel.parameter_sizes().into_iter().enumerate() {
             let address = self.guest.word(pointers, index as u64)?;
-            arguments.push(isa::Argument::Value { bytes: self.guest.read(address, size.into())?, alignment: 1 });
+            arguments
+                .push(isa::Argument::Value { bytes: self.guest.read(address, size.into())?, alignment: 1 });
         }
         arguments.push(isa::Argument::Local(configuration.shared));
         let (groups, group_size) = (configuration.grid.0, configuration.block.0);
@@ -80,17 +91,32 @@ impl Api<'_> {
         self.driver.calls.fail_waits(self.guest.caller, error as i32);
     }
 
-    fn check_launch(&self, function: u64, kernel: &Kernel, configuration: Configuration) -> std::result::Result<(), (Error, String)> {
+    fn check_launch(
+        &self,
+        function: u64,
+        kernel: &Kernel,
+        configuration: Configuration,
+    ) -> std::result::Result<(), (Error, String)> {
         let Configuration { grid: Dim3(grid), block: Dim3(block), shared, .. } = configuration;
-        let within = |sizes: [u32; 3], limits: [u32; 3]| (0..3).all(|axis| (1..=limits[axis]).contains(&sizes[axis]));
+        let within =
+            |sizes: [u32; 3], limits: [u32; 3]| (0..3).all(|axis| (1..=limits[axis]).contains(&sizes[axis]));
         let threads = block.into_iter().fold(1, u32::saturating_mul);
-        let (most_shared, registers) = (self.dynamic_shared_limit(function, kernel), kernel.resources().vector_registers);
+        let (most_shared, registers) =
+            (self.dynamic_shared_limit(function, kernel), kernel.resources().vector_registers);
         if !within(grid, self.max_grid()) || !within(block, MAX_BLOCK) || threads > MAX_THREADS {
-            Err((Error::InvalidConfiguration, format!("this GPU allows no grid of {grid:?} blocks of {block:?} threads")))
+            Err((
+                Error::InvalidConfiguration,
+                format!("this GPU allows no grid of {grid:?} blocks of {block:?} threads"),
+            ))
         } else if shared > most_shared {
-            Err((Error::InvalidValue, format!("it may have {most_shared} bytes of dynamic shared memory, not {shared}")))
+            Err((
+                Error::InvalidValue,
+                format!("it may have {most_shared} bytes of dynamic shared memory, not {shared}"),
+            ))
         } else if self.resident_blocks(kernel, threads, shared) == 0 {
-            let why = format!("a block of {threads} threads, of about {registers} registers each, does not fit into an SM");
+            let why = format!(
+                "a block of {threads} threads, of about {registers} registers each, does not fit into an SM"
+            );
             Err((Error::LaunchOutOfResources, why))
         } else {
             Ok(())
@@ -98,7 +124,9 @@ impl Api<'_> {
     }
 
     fn dynamic_shared_limit(&self, function: u64, kernel: &Kernel) -> u64 {
-        let unasked = DEFAULT_SHARED_BYTES.min(self.driver.device.local_bytes).saturating_sub(kernel.resources().local_bytes);
+        let unasked = DEFAULT_SHARED_BYTES
+            .min(self.driver.device.local_bytes)
+            .saturating_sub(kernel.resources().local_bytes);
         self.context.symbols[&function].shared_limit.unwrap_or(unasked.into())
     }
 
@@ -111,14 +139,19 @@ impl Api<'_> {
     pub(super) fn occupancy(&mut self, out: u64, function: u64, threads: u32, shared: u64) -> Result {
         let kernel = self.kernel(function)?;
         require(threads > 0, Error::InvalidValue)?;
-        self.give_int(out, if threads > MAX_THREADS { 0 } else { self.resident_blocks(&kernel, threads, shared) })
+        self.give_int(
+            out,
+            if threads > MAX_THREADS { 0 } else { self.resident_blocks(&kernel, threads, shared) },
+        )
     }
 
     /// `out` is a `cudaFuncAttributes`.
     pub(super) fn kernel_attributes(&mut self, out: u64, function: u64) -> Result {
         let kernel = self.kernel(function)?;
         let resources = kernel.resources();
-        let warps = (1..=MAX_THREADS / WARP).rfind(|warps| self.resident_blocks(&kernel, warps * WARP, 0) > 0).unwrap_or(0);
+        let warps = (1..=MAX_THREADS / WARP)
+            .rfind(|warps| self.resident_blocks(&kernel, warps * WARP, 0) > 0)
+            .unwrap_or(0);
         let (version, shared) = (self.architecture(), self.dynamic_shared_limit(function, &kernel) as u32);
         self.give_words(out, &[resources.local_bytes.into(), 0, resources.scratch_bytes.into()])?;
         let numbers = [warps * WARP, resources.vector_registers, version, version, 0, shared, u32::MAX];

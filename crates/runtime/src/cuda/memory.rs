@@ -71,7 +71,12 @@ impl Api<'_> {
         self.allocate(out, size, if flags & MAPPED != 0 { Kind::Mapped } else { Kind::Pinned })
     }
 
-    pub(super) fn allocate_pitched(&mut self, out: u64, pitch_out: u64, [width, height, depth]: [u64; 3]) -> Result {
+    pub(super) fn allocate_pitched(
+        &mut self,
+        out: u64,
+        pitch_out: u64,
+        [width, height, depth]: [u64; 3],
+    ) -> Result {
         let pitch = width.checked_next_multiple_of(ALIGNMENT).ok_or(Error::MemoryAllocation)?;
         self.give_words(pitch_out, &[pitch])?;
         self.allocate(out, pitch.saturating_mul(height).saturating_mul(depth), Kind::Device)
@@ -99,7 +104,13 @@ impl Api<'_> {
     }
 
     /// Frees an allocation of one of `kinds` in a stream's order, or else waits for all work and then frees it.
-    pub(super) fn free(&mut self, call: &LibraryCall, address: u64, kinds: &[Kind], stream: Option<u64>) -> Result {
+    pub(super) fn free(
+        &mut self,
+        call: &LibraryCall,
+        address: u64,
+        kinds: &[Kind],
+        stream: Option<u64>,
+    ) -> Result {
         self.check_device()?;
         if address == 0 {
             return Ok(());
@@ -125,7 +136,8 @@ impl Api<'_> {
                 let zeros = vec![0; margin as usize];
                 let is_clean = |start| self.driver.memory.bytes(start, zeros.len()) == Some(&zeros);
                 if !is_clean(address - margin) || !is_clean(address + size) {
-                    self.guest.warn(format!("CUDA: a kernel wrote just outside an allocation of {size} bytes"));
+                    self.guest
+                        .warn(format!("CUDA: a kernel wrote just outside an allocation of {size} bytes"));
                 }
                 self.driver.memory.free(address - margin);
             }
@@ -150,7 +162,8 @@ impl Api<'_> {
 
     pub(super) fn device_pointer(&mut self, out: u64, host: u64) -> Result {
         if self.kind_at(host) != Some(Kind::Mapped) {
-            self.guest.warn("CUDA: kernels can address only host memory that cudaHostAllocMapped made".into());
+            self.guest
+                .warn("CUDA: kernels can address only host memory that cudaHostAllocMapped made".into());
             return Err(Error::InvalidValue);
         }
         self.give_words(out, &[host])

@@ -73,9 +73,15 @@ impl From<u64> for Outcome {
 pub(crate) fn install(kernel: &mut Kernel) {
     let export = |function: &functions::Function| Export { name: function.name, version: function.version };
     let exports: Vec<Export> = FUNCTIONS.iter().map(export).collect();
-    kernel.provide_library("libcudart", stub::shared_object("libcudart.so", &VERSIONS, &exports, FIRST_FUNCTION));
+    kernel.provide_library(
+        "libcudart",
+        stub::shared_object("libcudart.so", &VERSIONS, &exports, FIRST_FUNCTION),
+    );
     let exports = DRIVER_FUNCTIONS.map(|name| Export { name, version: None });
-    kernel.provide_library("libcuda", stub::shared_object("libcuda.so.1", &[], &exports, FIRST_DRIVER_FUNCTION));
+    kernel.provide_library(
+        "libcuda",
+        stub::shared_object("libcuda.so.1", &[], &exports, FIRST_DRIVER_FUNCTION),
+    );
 }
 
 pub(crate) fn function_names() -> impl Iterator<Item = &'static str> {

@@ -79,7 +79,8 @@ impl Api<'_> {
 
     fn load(&mut self, wrapper: u64) -> std::result::Result<Module, String> {
         let ptx = self.read_ptx(wrapper).map_err(|error| error.to_string())?;
-        Module::load(Isa::Ptx, &ptx, &mut self.driver.memory).map_err(|error| format!("cannot be loaded: {error}"))
+        Module::load(Isa::Ptx, &ptx, &mut self.driver.memory)
+            .map_err(|error| format!("cannot be loaded: {error}"))
     }
 
     fn read_ptx(&mut self, wrapper: u64) -> std::result::Result<Vec<u8>, FatBinaryError> {

@@ -48,7 +48,9 @@ impl Api<'_> {
                 let fresh = self.new_id();
                 *self.context.thread(call).stream.get_or_insert(fresh)
             }
-            _ => return self.context.streams.get(&handle).map(|_| handle).ok_or(Error::InvalidResourceHandle),
+            _ => {
+                return self.context.streams.get(&handle).map(|_| handle).ok_or(Error::InvalidResourceHandle);
+            }
         };
         self.context.streams.entry(key).or_default();
         Ok(key)
@@ -77,7 +79,13 @@ impl Api<'_> {
         self.context.streams.entry(key).or_default().last = Some(command);
     }
 
-    pub(super) fn enqueue(&mut self, call: &LibraryCall, stream: u64, action: Action, sequel: Sequel) -> Result<CommandId> {
+    pub(super) fn enqueue(
+        &mut self,
+        call: &LibraryCall,
+        stream: u64,
+        action: Action,
+        sequel: Sequel,
+    ) -> Result<CommandId> {
         let key = self.stream(call, stream)?;
         let command = self.submit(action, &self.leaders(key), sequel);
         self.append(key, command);
@@ -101,7 +109,8 @@ impl Api<'_> {
             None | Some(Sequel::Nothing) => {}
             Some(Sequel::Kernel) => self.kernel_ended(),
             Some(Sequel::Record(event)) => {
-                let event = self.context.events.get_mut(&event).filter(|event| event.command == Some(command));
+                let event =
+                    self.context.events.get_mut(&event).filter(|event| event.command == Some(command));
                 event.into_iter().for_each(|event| event.nanos = Some(self.driver.now));
             }
             Some(Sequel::Call(callback)) => self.driver.calls.post(self.guest.caller, callback),
@@ -123,7 +132,12 @@ impl Api<'_> {
     pub(super) fn destroy_stream(&mut self, call: &LibraryCall, handle: u64) -> Result {
         require(handle > PER_THREAD, Error::InvalidResourceHandle)?;
         let key = self.stream(call, handle)?;
-        let last = self.context.streams.remove(&key).filter(|stream| !stream.non_blocking).and_then(|stream| stream.last);
+        let last = self
+            .context
+            .streams
+            .remove(&key)
+            .filter(|stream| !stream.non_blocking)
+            .and_then(|stream| stream.last);
         self.context.left_behind.extend(last);
         self.context.left_behind.retain(|&command| self.driver.commands.is_live(command));
         Ok(())
@@ -156,11 +170,22 @@ impl Api<'_> {
     }
 
     /// Has the program's `function` called in a stream's order. The stream goes on when it has returned.
-    pub(super) fn call_back(&mut self, call: &LibraryCall, stream: u64, function: u64, arguments: [u64; 3]) -> Result {
+    pub(super) fn call_back(
+        &mut self,
+        call: &LibraryCall,
+        stream: u64,
+        function: u64,
+        arguments: [u64; 3],
+    ) -> Result {
         require(function != 0, Error::InvalidValue)?;
         let (key, running) = (self.stream(call, stream)?, self.new_id());
         self.driver.calls.expect_callbacks(call);
-        self.enqueue(call, key, Action::Nothing, Sequel::Call(Callback { function, arguments, keeps: Some(running) }))?;
+        self.enqueue(
+            call,
+            key,
+            Action::Nothing,
+            Sequel::Call(Callback { function, arguments, keeps: Some(running) }),
+        )?;
         self.driver.commands.open(running, self.guest.caller);
         self.context.sequels.insert(running, Sequel::Nothing);
         self.append(key, running);
@@ -171,7 +196,9 @@ impl Api<'_> {
         self.check_device()?;
         let handle = self.new_id();
         self.give_words(out, &[handle])?;
-        self.context.events.insert(handle, Event { timed: flags & DISABLE_TIMING == 0, command: None, nanos: None });
+        self.context
+            .events
+            .insert(handle, Event { timed: flags & DISABLE_TIMING == 0, command: None, nanos: None });
         Ok(())
     }
 

@@ -168,7 +168,11 @@ impl Calls {
         let server = self.servers.get_mut(&call.caller).filter(|server| server.token == Some(token));
         let serves = server.is_some();
         let output = if self.unflushed.remove(&call.caller) {
-            Some(Callback { function: stub::address_of(stub::FLUSH, request), arguments: [0; 3], keeps: None })
+            Some(Callback {
+                function: stub::address_of(stub::FLUSH, request),
+                arguments: [0; 3],
+                keeps: None,
+            })
         } else {
             self.output.remove(&call.caller).and_then(|text| printing(&text, guest, request))
         };

@@ -94,8 +94,15 @@ impl Driver {
             }
             Action::FillRows { to, extent, byte } => {
                 to.fill(extent, byte, &mut self.memory, guest).ok_or(())?;
-                let direction = if to.side == Side::Host { Direction::FromDevice } else { Direction::OnDevice };
-                WorkKind::Copy { bytes: extent.iter().product(), direction, from: None, to: to.address, space }
+                let direction =
+                    if to.side == Side::Host { Direction::FromDevice } else { Direction::OnDevice };
+                WorkKind::Copy {
+                    bytes: extent.iter().product(),
+                    direction,
+                    from: None,
+                    to: to.address,
+                    space,
+                }
             }
             Action::Kernel { kernel, grid, arguments, catches_faults } => {
                 let launch = Launch::new(&kernel, grid, &arguments, &mut self.memory);

@@ -26,7 +26,13 @@ impl Block {
         Block { side, address, row_pitch: 0, slice_pitch: 0 }
     }
 
-    pub(super) fn fill(self, extent: [u64; 3], byte: u8, memory: &mut DeviceMemory, guest: &mut Guest) -> Option<()> {
+    pub(super) fn fill(
+        self,
+        extent: [u64; 3],
+        byte: u8,
+        memory: &mut DeviceMemory,
+        guest: &mut Guest,
+    ) -> Option<()> {
         let width = extent[0] as usize;
         self.rows(extent).try_for_each(|row| match self.side {
             Side::Host => guest.write(row, &vec![byte; width]).ok(),

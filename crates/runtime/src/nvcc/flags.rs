@@ -91,7 +91,9 @@ impl Flags {
             } else if ["G", "device-debug", "lineinfo", "generate-line-info", "res-usage"].contains(&name) {
                 false
             } else {
-                return usage(format!("{flag} is not one of the nvcc flags that `ergscope cc` takes; see its --help"));
+                return usage(format!(
+                    "{flag} is not one of the nvcc flags that `ergscope cc` takes; see its --help"
+                ));
             };
             if !known {
                 warn(format!("{flag} has no effect"));
@@ -137,8 +139,12 @@ impl Flags {
                 self.source.extend(value.split(',').flat_map(|item| [format!("-{name}"), item.into()]));
             }
             ("D" | "U", _) => self.source.push(format!("-{name}{value}")),
-            ("L" | "l", _) => self.inputs.extend(list().map(|item| Input::Linker(format!("-{name}{item}").into()))),
-            ("Xlinker", _) => self.inputs.extend(list().map(|item| Input::Linker(format!("-Wl,{item}").into()))),
+            ("L" | "l", _) => {
+                self.inputs.extend(list().map(|item| Input::Linker(format!("-{name}{item}").into())))
+            }
+            ("Xlinker", _) => {
+                self.inputs.extend(list().map(|item| Input::Linker(format!("-Wl,{item}").into())))
+            }
             ("Xcompiler", _) => self.host.extend(list().map(String::from)),
             ("O" | "MF" | "MT", _) => self.host.push(format!("-{name}{value}")),
             ("x", "cu") => self.all_cuda = true,
@@ -181,7 +187,8 @@ impl Flags {
 /// A flag's short name, and its value if that is joined to it.
 fn valued(flag: &str) -> Option<(&'static str, Option<&str>)> {
     let (name, value) = flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value)));
-    let whole = VALUED.iter().find(|&&(short, long)| name == short || name == long).map(|&(short, _)| (short, value));
+    let whole =
+        VALUED.iter().find(|&&(short, long)| name == short || name == long).map(|&(short, _)| (short, value));
     let joined = |short: &'static str| Some((short, Some(flag.strip_prefix(short)?)));
     let is_other = ["lineinfo", "lib"].contains(&flag);
     whole.or_else(|| ["I", "D", "U", "L", "l", "O"].into_iter().find_map(joined).filter(|_| !is_other))
@@ -189,7 +196,8 @@ fn valued(flag: &str) -> Option<(&'static str, Option<&str>)> {
 
 /// The number in `sm_70`, `compute_90a` or `arch=compute_70,code=sm_70`.
 fn architecture(value: &str) -> Result<u32> {
-    let digits = value.split_once('_').and_then(|(_, rest)| rest.split(|next: char| !next.is_ascii_digit()).next());
+    let digits =
+        value.split_once('_').and_then(|(_, rest)| rest.split(|next: char| !next.is_ascii_digit()).next());
     match digits.and_then(|digits| digits.parse().ok()) {
         Some(number) => Ok(number),
         None => usage(format!("`{value}` names no GPU architecture; write it like sm_70")),
@@ -201,13 +209,18 @@ mod tests {
     use super::*;
 
     fn parse(line: &str) -> (Result<Flags>, Vec<String>) {
-        let (arguments, mut warnings): (Vec<OsString>, _) = (line.split(' ').map(Into::into).collect(), Vec::new());
+        let (arguments, mut warnings): (Vec<OsString>, _) =
+            (line.split(' ').map(Into::into).collect(), Vec::new());
         (Flags::parse(&arguments, &mut |warning| warnings.push(warning)), warnings)
     }
 
     #[test]
     fn a_value_may_be_joined_or_apart_and_a_name_short_or_long() {
-        for line in ["-Ia -DN=1 -lm -arch=sm_60", "-I a -D N=1 -l m -arch sm_60", "--include-path=a --define-macro N=1 --library=m -gencode arch=compute_60,code=sm_60"] {
+        for line in [
+            "-Ia -DN=1 -lm -arch=sm_60",
+            "-I a -D N=1 -l m -arch sm_60",
+            "--include-path=a --define-macro N=1 --library=m -gencode arch=compute_60,code=sm_60",
+        ] {
             let flags = parse(line).0.unwrap();
             assert_eq!(flags.source, ["-I", "a", "-DN=1"]);
             assert_eq!((flags.architecture, &flags.inputs[..]), (60, &[Input::Linker("-lm".into())][..]));
@@ -216,7 +229,10 @@ mod tests {
 
     #[test]
     fn a_flag_that_does_nothing_warns_and_an_unknown_one_is_refused() {
-        assert_eq!(parse("-lineinfo -Xptxas -v -m64 -lm").1, ["-lineinfo has no effect", "-Xptxas has no effect"]);
+        assert_eq!(
+            parse("-lineinfo -Xptxas -v -m64 -lm").1,
+            ["-lineinfo has no effect", "-Xptxas has no effect"]
+        );
         for line in ["--frobnicate", "-lm -o", "-arch=volta -lm", "-c", "missing.cu"] {
             assert!(parse(line).0.is_err(), "{line}");
         }

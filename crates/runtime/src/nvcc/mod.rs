@@ -106,7 +106,8 @@ impl Build<'_> {
         // An installed toolkit must not be found. The version chooses the launch calls that clang emits.
         command.arg(format!("--cuda-path={}", self.scratch.join("none").display()));
         command.args(["-Xclang", "-target-sdk-version=11.5", "-D__NVCC__"]);
-        command.arg(format!("--cuda-gpu-arch=sm_{}", self.clang.nearest_architecture(self.flags.architecture)));
+        command
+            .arg(format!("--cuda-gpu-arch=sm_{}", self.clang.nearest_architecture(self.flags.architecture)));
         // nvcc lets these pass.
         command.args(["-Wno-register", "-Wno-c++11-narrowing", "-Wno-reserved-user-defined-literal"]);
         command.args(["-Wno-unused-command-line-argument", "-Wno-unknown-warning-option"]);

@@ -96,7 +96,10 @@ fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result {
 }
 
 pub(super) fn write_headers(toolkit: &Path) -> Result {
-    let mut files = ALIASES.map(|name| (name, "#include \"cuda_runtime.h\"\n")).into_iter().chain(HEADERS.iter().copied());
+    let mut files = ALIASES
+        .map(|name| (name, "#include \"cuda_runtime.h\"\n"))
+        .into_iter()
+        .chain(HEADERS.iter().copied());
     files.try_for_each(|(name, text)| write(&toolkit.join("include").join(name), text))
 }
 

@@ -83,7 +83,8 @@ impl From<Result<(Handle, Result)>> for Outcome {
 
 /// The file that guests load.
 pub(crate) fn library() -> Vec<u8> {
-    let export = |function: &functions::Function| Export { name: function.name, version: Some(function.version) };
+    let export =
+        |function: &functions::Function| Export { name: function.name, version: Some(function.version) };
     let exports: Vec<Export> = FUNCTIONS.iter().map(export).collect();
     stub::shared_object("libOpenCL.so.1", &VERSIONS, &exports, stub::FIRST_FUNCTION)
 }

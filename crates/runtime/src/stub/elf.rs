@@ -56,19 +56,19 @@ pub(crate) fn shared_object(name: &str, versions: &[&str], exports: &[Export], f
         relocation.fields(&[(text + place, 8), (X86_64_GLOB_DAT, 4), (symbol, 4), (0, 8)]);
     }
     let entries = [
-        (1, strings.string("libpthread.so.0")),                     // DT_NEEDED
-        (14, strings.string(name)),                                 // DT_SONAME
-        (4, file.table(&hash_table(exports))), // DT_HASH
-        (6, file.table(&symbols(exports, text, &mut strings))),     // DT_SYMTAB
-        (11, 24),                                                   // DT_SYMENT
-        (0x6fff_fff0, file.table(&symbol_versions(exports))),       // DT_VERSYM
+        (1, strings.string("libpthread.so.0")),                 // DT_NEEDED
+        (14, strings.string(name)),                             // DT_SONAME
+        (4, file.table(&hash_table(exports))),                  // DT_HASH
+        (6, file.table(&symbols(exports, text, &mut strings))), // DT_SYMTAB
+        (11, 24),                                               // DT_SYMENT
+        (0x6fff_fff0, file.table(&symbol_versions(exports))),   // DT_VERSYM
         (0x6fff_fffc, file.table(&definitions(name, versions, &mut strings))), // DT_VERDEF
-        (0x6fff_fffd, 1 + versions.len() as u64),                   // DT_VERDEFNUM
-        (7, file.table(&relocation.0)),                             // DT_RELA
-        (8, relocation.0.len() as u64),                                                    // DT_RELASZ
-        (9, 24),                                                    // DT_RELAENT
-        (5, file.table(&strings.0)),                                // DT_STRTAB
-        (10, strings.0.len() as u64),                               // DT_STRSZ
+        (0x6fff_fffd, 1 + versions.len() as u64),               // DT_VERDEFNUM
+        (7, file.table(&relocation.0)),                         // DT_RELA
+        (8, relocation.0.len() as u64),                         // DT_RELASZ
+        (9, 24),                                                // DT_RELAENT
+        (5, file.table(&strings.0)),                            // DT_STRTAB
+        (10, strings.0.len() as u64),                           // DT_STRSZ
         (0x6fff_fffb, NO_DELETE), // DT_FLAGS_1: the callback thread outlives dlclose
         (0, 0),
     ];

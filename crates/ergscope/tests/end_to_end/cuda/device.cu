@@ -33,6 +33,18 @@ __global__ void warp(int one) {
   delete[] heap;
 }
 
+// Only some lanes of the last warp do each step, and the compiler lays the loop's end out before its body.
+__global__ void rotate(int *values, const int *rounds, int count) {
+  __shared__ int staged[40];
+  for (int round = 0; round < *rounds; round++) {
+    for (int i = threadIdx.x; i < 40; i += 64) staged[i] = values[i];
+    __syncthreads();
+    for (int i = threadIdx.x; i < 40; i += 64)
+      for (int step = 0; step < count; step++) values[i] += staged[(i + step) % 40];
+    __syncthreads();
+  }
+}
+
 struct Counters { int least, swapped; unsigned wrapped; unsigned long long wide; float single; double precise; };
 
 __global__ void count(Counters *counters) {
@@ -65,6 +77,15 @@ void intrinsics() {
   CHECK(c->least == -63 && c->swapped == 7 && c->wrapped == 4 && c->wide == 64ull << 32 && c->single == 32 && c->precise == 16);
 }
 
+void barriers() {
+  int *values = managed<int>(41);
+  std::fill(values, values + 40, 1);
+  values[40] = 3;
+  rotate<<<1, 64>>>(values, values + 40, 40);
+  OK(cudaDeviceSynchronize());
+  CHECK(std::count(values, values + 40, 41 * 41 * 41) == 40);
+}
+
 void halves() {
   half *a = managed<half>(256), *b = managed<half>(256);
   float *c = managed<float>(256);
@@ -80,6 +101,6 @@ void halves() {
 }
 
 int main(int, char **argv) {
-  PART(intrinsics); PART(halves);
+  PART(intrinsics); PART(barriers); PART(halves);
   return 2;
 }

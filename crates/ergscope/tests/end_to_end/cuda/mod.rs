@@ -8,7 +8,8 @@ use std::sync::LazyLock;
 use crate::support::{ERGSCOPE, MODES, Run, Scratch, text};
 
 const FUNCTIONAL: &str = MODES[0];
-const EMPTY_KERNEL: &str = "__global__ void idle() {}\nint main() { idle<<<1, 1>>>(); return cudaDeviceSynchronize(); }\n";
+const EMPTY_KERNEL: &str =
+    "__global__ void idle() {}\nint main() { idle<<<1, 1>>>(); return cudaDeviceSynchronize(); }\n";
 
 static API: LazyLock<String> = LazyLock::new(|| build("tests/end_to_end/cuda/api.cu"));
 static DEVICE: LazyLock<String> = LazyLock::new(|| build("tests/end_to_end/cuda/device.cu"));
@@ -16,7 +17,8 @@ static DEVICE: LazyLock<String> = LazyLock::new(|| build("tests/end_to_end/cuda/
 /// Builds a source of this package, and returns the program's path.
 fn build(source: &str) -> String {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join(source);
-    let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join(source.with_extension("cuda").file_name().unwrap());
+    let program =
+        Path::new(env!("CARGO_TARGET_TMPDIR")).join(source.with_extension("cuda").file_name().unwrap());
     let output = Command::new(ERGSCOPE).arg("cc").arg(source).arg("-o").arg(&program).output().unwrap();
     assert!(output.status.success(), "{}", text(&output.stderr));
     program.display().to_string()
@@ -62,7 +64,10 @@ fn streams_events_and_host_functions_keep_their_order() {
 #[test]
 fn a_refused_call_gives_its_code_and_a_warning() {
     let run = passes(FUNCTIONAL, &API, "errors", "");
-    says(&run, &["was not launched", "not within an allocation", "wrote just outside an allocation of 16 bytes"]);
+    says(
+        &run,
+        &["was not launched", "not within an allocation", "wrote just outside an allocation of 16 bytes"],
+    );
 }
 
 #[test]
@@ -74,7 +79,12 @@ fn a_fault_sticks_until_the_device_is_reset() {
 
 #[test]
 fn a_kernel_prints_after_what_the_host_has_printed() {
-    passes(FUNCTIONAL, &API, "printing", "before\nthread 0  0.00 1099511627776\nthread 1  0.50 1099511627776\n");
+    passes(
+        FUNCTIONAL,
+        &API,
+        "printing",
+        "before\nthread 0  0.00 1099511627776\nthread 1  0.50 1099511627776\n",
+    );
 }
 
 #[test]
@@ -85,6 +95,11 @@ fn intrinsics_halves_and_tensor_products_are_right() {
 }
 
 #[test]
+fn a_divergent_warp_meets_again_before_a_barrier() {
+    passes(FUNCTIONAL, &DEVICE, "barriers", "");
+}
+
+#[test]
 fn device_maths_is_near_the_c_librarys() {
     let run = Scratch::new().run(FUNCTIONAL, &[&build("tests/end_to_end/cuda/maths.cu"), "192"]);
     assert_eq!(run.printed().lines().count(), 32, "{}", run.errors());
@@ -92,10 +107,14 @@ fn device_maths_is_near_the_c_librarys() {
         let (name, errors) = line.split_once(' ').unwrap();
         let limit = match name {
             "fmod" | "remainder" | "round" => 0.0,
-            "erfc" | "erfinv" | "tgamma" | "lgamma" => 12.0,
+            "erfc" | "erfinv" | "tgamma" | "lgamma" => 8.0,
             _ => 3.0,
         };
-        assert!(errors.split(' ').all(|units| units.parse::<f64>().unwrap() <= limit), "{line}\n{}", run.errors());
+        assert!(
+            errors.split(' ').all(|units| units.parse::<f64>().unwrap() <= limit),
+            "{line}\n{}",
+            run.errors()
+        );
     }
 }
 
@@ -111,7 +130,10 @@ fn the_example_runs_and_both_modes_count_alike() {
 #[test]
 fn a_makefile_can_mix_gcc_with_the_toolkit() {
     let scratch = Scratch::new();
-    scratch.write("kernel.cu", "__global__ void set(int *x) { *x = N; }\nextern \"C\" void fill(int *x) { set<<<1, 1>>>(x); }\n");
+    scratch.write(
+        "kernel.cu",
+        "__global__ void set(int *x) { *x = N; }\nextern \"C\" void fill(int *x) { set<<<1, 1>>>(x); }\n",
+    );
     scratch.write(
         "main.c",
         "#include <cuda_runtime.h>\nvoid fill(int *);\nint main(void) { int *x; cudaMallocManaged((void **)&x, 4, 1); \
