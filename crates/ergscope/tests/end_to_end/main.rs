@@ -3,9 +3,9 @@
 mod bad_input;
 #[cfg(feature = "slow-tests")]
 mod browser;
+mod cuda;
 mod figures;
 mod gpu;
-mod cuda;
 mod manual;
 mod markers;
 mod mix;
