@@ -42,6 +42,8 @@ pub(super) struct Function {
     pub(super) is_kernel: bool,
     /// Its first op, if it has a body.
     pub(super) start: Option<u32>,
+    /// Its last op.
+    pub(super) end: u32,
     pub(super) service: Option<Service>,
     pub(super) parameters: Vec<Span>,
     pub(super) returns: Vec<Span>,

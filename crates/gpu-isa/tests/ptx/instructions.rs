@@ -116,6 +116,12 @@ fn lanes_work_together() {
     lanes("shfl.sync.idx.b32 %r0|%p0, %t, 19, 0x101f, -1", |t| t / 16 * 16 + 3);
     lanes("setp.lt.u32 %p1, %t, 35; vote.sync.ballot.b32 %r0, !%p1, 0xff", |t| t / 32 * 0xf8);
     lanes("and.b32 %r1, %t, 1; match.any.sync.b32 %r0, %r1, -1", |t| 0x5555_5555 << (t % 2));
+    lanes(
+        ".shared .b32 lock[2]; spin: atom.shared.cas.b32 %r1, [lock], 0, 1; setp.ne.u32 %p1, %r1, 0; @%p1 bra spin; \
+        ld.shared.u32 %r1, [lock+4]; add.u32 %r1, %r1, 1; st.shared.u32 [lock+4], %r1; st.shared.u32 [lock], 0; \
+        bar.sync 0; ld.shared.u32 %r0, [lock+4]",
+        |_| 64,
+    );
     lanes("redux.sync.max.s32 %r0, %t, -1", |t| t | 31);
     lanes("mov.u32 %r0, %lanemask_lt", |t| (1 << (t % 32)) - 1);
     lanes("setp.lt.u32 %p1, %t, 3; @%p1 activemask.b32 %r1; mov.b32 %r0, %r1", |t| if t < 3 { 7 } else { 0 });

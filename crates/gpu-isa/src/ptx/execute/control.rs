@@ -11,6 +11,8 @@ use crate::ptx::op::{Action, Call, Collective, FIRST_FUNCTION, Op};
 const MAX_PATHS: usize = 1 << 14;
 /// The most registers in all of a thread's calls.
 const MAX_ROWS: u32 = 1 << 17;
+/// The exchanges that change nothing, after which a path is taken to spin on a lock.
+const PATIENCE: u32 = 16;
 /// The `join` of a function's first path, which only a return ends.
 const NEVER: u32 = u32::MAX;
 
@@ -31,11 +33,14 @@ pub(super) struct Path {
 pub(super) struct Paths {
     pub(super) current: Path,
     waiting: Vec<Path>,
+    /// Exchanges in a row that have changed nothing in memory.
+    spins: u32,
 }
 
 impl Paths {
     pub(super) fn start(&mut self, kernel: &Function, index: usize, lanes: u32) {
         self.waiting.clear();
+        self.spins = 0;
         self.current = Path {
             pc: kernel.start.unwrap_or(0),
             lanes,
@@ -81,6 +86,22 @@ impl Paths {
                 std::mem::swap(other, &mut self.current);
             }
         }
+    }
+
+    /// Notes an atomic exchange. A path that spins on a lock gives way, as on Volta, for its holder may be a lane that
+    /// waits. If that waits at their join, they will meet at the next join instead.
+    pub(super) fn note_exchange(&mut self, changed: bool, functions: &[Function]) {
+        self.spins = if changed { 0 } else { self.spins.saturating_add(1) };
+        if self.spins < PATIENCE || self.current.join == NEVER {
+            return;
+        }
+        let Some(mut other) = self.waiting.pop() else { return };
+        if other.join == NEVER {
+            other.join = functions[other.function as usize].end;
+            self.waiting.push(Path { pc: other.join, join: NEVER, ..other });
+        }
+        self.waiting.push(Path { join: other.join, ..self.current });
+        (self.current, self.spins) = (Path { lanes: other.lanes & !self.current.lanes, ..other }, 0);
     }
 
     pub(super) fn remove(&mut self, lanes: u32) {

@@ -254,6 +254,11 @@ impl Step<'_, '_> {
             };
         })?;
         self.output(0, &old);
+        if let Some(atomic @ (Atomic::Swap | Atomic::CompareSwap)) = atomic {
+            let stores = |lane: usize| matches!(atomic, Atomic::Swap) || old[lane] == compared[lane];
+            let changed = lanes_in(self.lanes.into()).any(|lane| stores(lane) && old[lane] != data[lane]);
+            self.state.paths.note_exchange(changed, &self.entry.code.functions);
+        }
         Ok(())
     }
 }

@@ -175,6 +175,7 @@ impl<'a> Reader<'a> {
         self.tokens.take();
         Ok(Function {
             start: Some(self.append(body.ops)),
+            end: self.code.ops.len() as u32 - 1,
             rows: allocation.rows,
             registers: allocation.peak,
             frame_bytes: body.function.frame_bytes.next_multiple_of(4),
