@@ -29,7 +29,7 @@ pub(crate) fn v100() -> Config {
 
 fn preset(text: &str) -> Config {
     let mut preset: toml::Table = text.parse().unwrap();
-    preset["gpu"].as_table_mut().unwrap().remove("extends");
+    preset["gpu"].as_table_mut().unwrap().retain(|key, _| key != "extends" && key != "power");
     preset["gpu"].clone().try_into().unwrap()
 }
 
