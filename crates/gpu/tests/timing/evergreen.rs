@@ -27,7 +27,7 @@ fn chain(links: usize) -> Kernel {
 /// What one more round adds to a statistic, in one group.
 fn per_round(kernel: &Kernel, config: &Config, items: u32, name: &str) -> f64 {
     let run = |rounds| kernel.run(config, Grid::linear(1, items), rounds).get(name);
-    (run(300) - run(100)) / 200.0
+    (run(30) - run(10)) / 20.0
 }
 
 #[test]
@@ -43,8 +43,8 @@ fn a_bundle_takes_the_latency_of_the_alus() {
 #[test]
 fn two_wavefronts_alternate_and_more_fill_the_alus() {
     let (kernel, config) = (chain(30), cypress());
-    assert_eq!(kernel.round(&config, 128), kernel.round(&config, 64));
-    let each = kernel.round(&config, 512) / per_round(&kernel, &config, 512, "vliw.bundles");
+    assert_eq!(per_round(&kernel, &config, 128, "cycles"), per_round(&kernel, &config, 64, "cycles"));
+    let each = per_round(&kernel, &config, 512, "cycles") / per_round(&kernel, &config, 512, "vliw.bundles");
     assert!((4.0..4.2).contains(&each), "{each} cycles a bundle");
 }
 

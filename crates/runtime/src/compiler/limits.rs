@@ -35,11 +35,15 @@ pub(super) const EVERGREEN: &[Limit] = &[
         explanation: "it needs structured control flow, and this kernel jumps into a loop",
     },
     Limit {
-        symptoms: &["Cannot select", "compiler crashed"],
+        symptoms: &["Cannot select"],
         remedy: &["-mllvm", "-amdgpu-load-store-vectorizer=0"],
         explanation: "it has no instructions for one of the kernel's operations, or has met a bug of its own",
     },
-    Limit { symptoms: &["compiler crashed"], remedy: ROLLED, explanation: "it has met a bug of its own" },
+    Limit {
+        symptoms: &["compiler crashed"],
+        remedy: ROLLED,
+        explanation: "it has met a bug of its own, as it does with printf",
+    },
     Limit {
         symptoms: &["compiler was stopped"],
         remedy: &[],

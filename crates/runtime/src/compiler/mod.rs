@@ -215,7 +215,7 @@ impl Build<'_> {
         Ok(Binary { target: self.target.name.into(), stage: self.job.stage, kernels, log: self.log, code })
     }
 
-    /// Where the back end meets one of its limits, tries again with each remedy that suits.
+    /// Where the back end meets one of its limits, tries again with its remedy.
     fn executable(
         &mut self,
         arguments: &[OsString],
@@ -223,7 +223,6 @@ impl Build<'_> {
     ) -> Result<(Vec<Signature>, Vec<u8>), BuildError> {
         const BACK_END: [&str; 6] = ["-x", "ir", "-O2", "-Xclang", "-disable-llvm-passes", "-w"];
         let target = self.target;
-        let mut untried: Vec<_> = target.limits.iter().filter(|limit| !limit.remedy.is_empty()).collect();
         let mut remedies = flags.to_vec();
         loop {
             self.log.clear();
@@ -242,17 +241,17 @@ impl Build<'_> {
                 code => return Ok((kernels, code?)),
             }
             let messages = limits::without_addresses(&self.log.split_off(warnings));
-            let Some(next) = untried.iter().position(|limit| limit.shows_in(&messages)) else {
-                let limit = target.limits.iter().find(|limit| limit.shows_in(&messages));
-                let why = limit.map(|limit| {
-                    format!(
-                        "note: LLVM's back end for this GPU cannot compile the program: {}\n",
-                        limit.explanation
-                    )
-                });
-                return Err(BuildError::Failed(format!("{}{messages}{}", self.log, why.unwrap_or_default())));
+            let Some(limit) = target.limits.iter().find(|limit| limit.shows_in(&messages)) else {
+                return Err(BuildError::Failed(format!("{}{messages}", self.log)));
             };
-            remedies.extend(untried.remove(next).remedy);
+            if limit.remedy.iter().all(|flag| remedies.contains(flag)) {
+                const NOTE: &str = "note: LLVM's back end for this GPU cannot compile the program";
+                return Err(BuildError::Failed(format!(
+                    "{}{messages}{NOTE}: {}\n",
+                    self.log, limit.explanation
+                )));
+            }
+            remedies.extend(limit.remedy);
         }
     }
 

@@ -1,5 +1,13 @@
-/* Included before the other prelude when compiling for Evergreen. */
+/* What Evergreen's kernels need besides the common prelude. */
 #pragma clang system_header
+
+#ifdef __R600__
+/* libclc lacks these. A wavefront's accesses take effect in order, so a fence has only the compiler to hold back. */
+#define mem_fence(flags) ({ (void)(flags); __asm__ volatile("" ::: "memory"); })
+#define read_mem_fence mem_fence
+#define write_mem_fence mem_fence
+#define mad_hi(a, b, c) (mul_hi(a, b) + (c))
+#endif
 
 #ifdef __ERGSCOPE_RETURN_BUFFER
 /* LLVM cannot compile a global atomic whose result is used. The hardware leaves that result in a return buffer, so

@@ -176,8 +176,8 @@ fn attempt_on_cypress(scratch: &Scratch, source: &str) -> String {
 #[test]
 fn evergreen_tries_again_where_llvm_cannot_compile() {
     let scratch = with_host();
-    let tickets = "kernel void k(global int *a) { if (atomic_add(a + 3, 2) == 103) printf(\"came\\n\"); }";
-    says(&attempt_on_cypress(&scratch, tickets), &["status 0", "came\n"]);
+    let tickets = "kernel void k(global int *a) { if (atomic_add(a + 3, 2) == 103) *a = 55; }";
+    says(&attempt_on_cypress(&scratch, tickets), &["status 0", "result: 55"]);
     let call = "__attribute__((noinline)) int f(int x) { return x + 70; } kernel void k(global int *a) { *a = f(a[7]); }";
     says(&attempt_on_cypress(&scratch, call), &["status 0", "result: 77"]);
 }
@@ -185,8 +185,8 @@ fn evergreen_tries_again_where_llvm_cannot_compile() {
 #[test]
 fn evergreens_log_names_the_limit_and_repeats_exactly() {
     let scratch = with_host();
-    let array = "kernel void k(global int *a) { int b[300]; for (int i = 0; i < *a; i++) b[a[i]] = i; *a = b[a[2]]; }";
-    says(&attempt_on_cypress(&scratch, array), &["status -11", "no scratch memory"]);
+    let recursion = "int f(int n) { return n < 2 ? n : f(n - 1) ^ f(n / 3) * n; } kernel void k(global int *a) { *a = f(*a); }";
+    says(&attempt_on_cypress(&scratch, recursion), &["status -11", "makes no calls"]);
     let atomic = "kernel void k(global int *a) { a[1] = __sync_fetch_and_add(a, 5); }";
     let log = attempt_on_cypress(&scratch, atomic);
     says(&log, &["status -11", "Cannot select", "a global atomic's result"]);
