@@ -184,8 +184,9 @@ impl Controller {
         *if write { &mut self.counters.write_misses } else { &mut self.counters.read_misses } += 1;
     }
 
-    pub(super) fn record(&self, recorder: &mut Recorder, group: Group, cycles: u64) {
-        let counted = self.counters;
+    pub(super) fn record(&self, recorder: &mut Recorder, group: Group, cycles: u64, held_cycles: u64) {
+        let counted =
+            RequestCounters { mshr_occupancy: self.counters.mshr_occupancy + held_cycles, ..self.counters };
         let (hits, misses) =
             (counted.read_hits + counted.write_hits, counted.read_misses + counted.write_misses);
         recorder.record(group, &RequestCounters { accesses: hits + misses, hits, misses, cycles, ..counted });

@@ -155,7 +155,12 @@ impl Timing {
                     rename("dram".into(), if only_memory { String::new() } else { node.label() + "." });
                 memory.record(recorder, group, &dram, now);
             } else {
-                self.controllers[id].record(recorder, group, node.clock.cycle_at(now));
+                self.controllers[id].record(
+                    recorder,
+                    group,
+                    node.clock.cycle_at(now),
+                    self.held_cycles(id, now),
+                );
                 recorder.record(group, &self.hierarchy.caches[id].counters);
             }
         }

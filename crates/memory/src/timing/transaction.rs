@@ -218,6 +218,19 @@ impl Timing {
         if start > self.now { self.events.schedule(start, Event::Fill(id)) } else { self.fill(id) }
     }
 
+    /// The cycles until `now` of the MSHRs that a cache still holds. A fill adds them to its counter.
+    pub(super) fn held_cycles(&self, cache: NodeId, now: Time) -> u64 {
+        // No fill comes before the next event, so the sum of the two never decreases.
+        let (now, clock) = (now.min(self.next_event()), self.hierarchy.nodes[cache].clock);
+        let held = |&(_, id): &(u64, TransactionId)| {
+            let transaction = &self.transactions[id];
+            let (_, &since) =
+                transaction.path.iter().zip(&transaction.mshr_times).find(|step| *step.0 == cache)?;
+            Some(clock.cycle_at(now - since))
+        };
+        self.controllers[cache].in_flight().iter().filter_map(held).sum()
+    }
+
     /// The reply lands in the last cache of its path.
     pub(super) fn fill(&mut self, id: TransactionId) {
         let transaction = &mut self.transactions[id];
