@@ -96,7 +96,8 @@ fn kernels(results: &Results, cost: &str) -> BTreeMap<String, f64> {
 fn moved_statistics(stats: [&Stats; 2]) -> Vec<Change> {
     let notable = NOTABLE_SHARE * stats[0].get("cpu.instructions").unwrap_or(0.0);
     let mut moved: Vec<(f64, Change)> = Vec::new();
-    for (name, a) in stats[0].under("").filter(|(name, _)| !is_per_unit(name) && !HEADLINE.contains(name)) {
+    for (name, a) in stats[0].under("").filter(|(name, _)| !repeats_others(name) && !HEADLINE.contains(name))
+    {
         let Some(b) = stats[1].get(name).filter(|&b| b != a) else { continue };
         let change = (b - a).abs();
         let is_count = a.fract() == 0.0 && b.fract() == 0.0;
@@ -107,15 +108,16 @@ fn moved_statistics(stats: [&Stats; 2]) -> Vec<Change> {
     moved.into_iter().map(|(_, change)| change).collect()
 }
 
-/// Whether a statistic is of one core, bank, link or block, and so repeats what a total says.
-fn is_per_unit(name: &str) -> bool {
+/// Whether a statistic is of one core, bank, link or block, or is the power model's copy of a count.
+fn repeats_others(name: &str) -> bool {
     const UNITS: [&str; 7] = ["core", "thread", "unit", "group", "bank", "channel", "rank"];
     let is_numbered = |part: &str| {
         let stem = part.trim_end_matches(|c: char| c.is_ascii_digit());
         stem.len() < part.len() && UNITS.contains(&stem)
     };
     let parts: Vec<&str> = name.trim_start_matches("gpu.").split('.').collect();
-    parts.iter().any(|part| is_numbered(part)) || matches!(parts[..], ["noc" | "thermal", _, _, _, ..])
+    parts.iter().any(|part| is_numbered(part))
+        || matches!(parts[..], ["noc" | "thermal", _, _, _, ..] | ["activity", ..])
 }
 
 struct Report {

@@ -105,7 +105,7 @@ fn the_page_of_the_largest_machine_stays_under_five_megabytes() {
     let (_directory, folder) = folder(256, &|number| number.to_string());
     let page = page(&folder).unwrap();
     assert!((2_000_000..5_000_000).contains(&page.len()), "{}", page.len());
-    assert!(!page.contains("<&"));
+    assert!(!page.contains("<&") && !page.contains("too large"));
 }
 
 #[test]

@@ -35,6 +35,15 @@ fn a_gpu_run_has_every_figure_and_detail_within_its_kernel() {
     for name in ["cpu.instructions", "gpu.cycles", "gpu.instructions", "gpu.mem.l2.misses"] {
         assert_eq!(sum(&samples, name), run.stat(name), "{name}");
     }
+    let hierarchy = table(&run, "hierarchy.csv");
+    for cache in hierarchy.rows().filter(|row| row.text("kind") == "cache") {
+        let in_use = format!("{}.mean_mshr_occupancy", cache.text("name"));
+        assert!(
+            samples.has(&in_use)
+                && samples.rows().all(|row| row.number(&in_use) <= 1.02 * cache.number("mshrs")),
+            "{in_use}"
+        );
+    }
     let accesses = table(&run, "accesses.csv");
     let of_gpu = || accesses.rows().filter(|row| row.text("side") == "gpu");
     // Two arrays of 65536 floats are read and one is written, 64 bytes at a time.

@@ -5,6 +5,7 @@ use crate::scene::{Anchor, Paint, Pen, Rect, Role, Scene, Text};
 
 /// The room for each tick, along a horizontal axis and along a vertical one.
 const TICK_ROOM: (f64, f64) = (80.0, 30.0);
+const LEAST_STEPS: f64 = 4.0;
 const TICK_LENGTH: f64 = 4.0;
 const RULE: Pen = Pen::new(Paint::Muted, 0.8);
 const GRID: Pen = Pen::new(Paint::Grid, 0.8);
@@ -53,7 +54,7 @@ impl Axis {
 
     /// Widened to round numbers.
     pub(crate) fn rounded(self) -> Axis {
-        let step = round_step((self.high - self.low) / 4.0);
+        let step = round_step((self.high - self.low) / LEAST_STEPS);
         Axis::new(
             &self.label,
             (self.low / step + 1e-9).floor() * step,
@@ -78,10 +79,14 @@ impl Axis {
         values.take_while(|&value| value <= high + step * 1e-9).map(tick).collect()
     }
 
+    fn ticks_beside(&self, area: Rect) -> Vec<(f64, String)> {
+        self.ticks((area.height / TICK_ROOM.1).max(LEAST_STEPS))
+    }
+
     /// Draws it under a plot.
     pub(crate) fn draw_below(&self, scene: &mut Scene, area: Rect) {
         let draw_ticks = |scene: &mut Scene| {
-            for (fraction, text) in self.ticks((area.width / TICK_ROOM.0).max(4.0)) {
+            for (fraction, text) in self.ticks((area.width / TICK_ROOM.0).max(LEAST_STEPS)) {
                 let (x, y) = area.at(fraction, 0.0);
                 scene.line(vec![(x, y), (x, y + TICK_LENGTH)], RULE);
                 scene.text(Text::new((x, y + 13.0), Anchor::Middle, &text).small());
@@ -103,7 +108,7 @@ impl Axis {
     /// Draws it to the left of a plot, with grid lines across the plot.
     pub(crate) fn draw_beside(&self, scene: &mut Scene, area: Rect) {
         self.draw_grid(scene, area);
-        for (fraction, text) in self.ticks(area.height / TICK_ROOM.1 + 1.0) {
+        for (fraction, text) in self.ticks_beside(area) {
             scene.text(Text::new((area.x - 6.0, area.at(0.0, fraction).1), Anchor::End, &text).small());
         }
         let middle = (area.x - Axis::WIDTH + 10.0, area.at(0.0, 0.5).1);
@@ -111,7 +116,7 @@ impl Axis {
     }
 
     pub(crate) fn draw_grid(&self, scene: &mut Scene, area: Rect) {
-        for (fraction, _) in self.ticks(area.height / TICK_ROOM.1 + 1.0) {
+        for (fraction, _) in self.ticks_beside(area) {
             scene.line(vec![area.at(0.0, fraction), area.at(1.0, fraction)], GRID);
         }
     }

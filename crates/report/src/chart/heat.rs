@@ -95,7 +95,7 @@ impl Map {
     pub(crate) fn draw(&self, scene: &mut Scene, height: f64) {
         let widest = largest(self.bands.iter().map(|band| text_width(&band.label, SMALL_TEXT_SIZE, false)));
         let label_width = widest.min(LABEL_SHARE * scene.width);
-        let left = MARGIN + LINE + label_width + 6.0;
+        let left = MARGIN + LINE + label_width + 10.0;
         heading(scene, MARGIN, &self.title, &[]);
         let area = Rect::new(
             left,

@@ -27,6 +27,7 @@ pub(crate) enum Look {
 #[derive(Clone, Debug)]
 pub(crate) struct Lane {
     pub(crate) title: String,
+    /// The label of its axis: a unit, or a quantity with its unit in brackets.
     pub(crate) unit: &'static str,
     pub(crate) look: Look,
     pub(crate) series: Vec<Series>,
@@ -112,8 +113,8 @@ impl Lane {
             let name = if series.name.is_empty() { &self.title } else { &series.name };
             (name, series.paint.css(), values.join(" "))
         });
+        let unit = self.unit.rsplit('(').next().unwrap_or_default().trim_end_matches(')');
         let edges: Vec<f64> = edges.iter().map(|&edge| short(edge, 7)).collect();
-        serde_json::json!({ "unit": self.unit, "edges": edges, "series": series.collect::<Vec<_>>() })
-            .to_string()
+        serde_json::json!({ "unit": unit, "edges": edges, "series": series.collect::<Vec<_>>() }).to_string()
     }
 }

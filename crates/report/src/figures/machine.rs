@@ -47,7 +47,7 @@ pub(crate) fn diagram(scene: &mut Scene, data: &Data) {
         }
     }
     parts.iter().zip(rects).for_each(|(part, rect)| part.draw(scene, rect));
-    let note = "A number on a line counts the accesses or misses that went down it.";
+    let note = "Lines count accesses and misses. A miss may be served by a peer.";
     let y = scene.grow(20.0) + 10.0;
     scene.text(Text::new((scene.width / 2.0, y), Anchor::Middle, note).small().within(scene.width));
 }

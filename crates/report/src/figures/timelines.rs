@@ -9,7 +9,7 @@ use crate::slots::{FAMILIES, PREFIX, family_of};
 use crate::text::ratio;
 
 /// The height of one lane among many, and of one that stands alone.
-pub(crate) const LANE_HEIGHT: f64 = 84.0;
+pub(crate) const LANE_HEIGHT: f64 = 90.0;
 pub(crate) const LONE_HEIGHT: f64 = 190.0;
 /// The series of a lane that get a colour of their own.
 const COLOURS: usize = 7;
@@ -79,7 +79,7 @@ fn slots(samples: &Samples) -> Lane {
         Series { name: family.name.into(), paint: family.paint, values }
     });
     let series = series.filter(|series| largest(series.values.iter().copied()) > 0.0).collect();
-    Lane { title: "Dispatch slots".into(), unit: "%", look: Look::Stacked, series }
+    Lane { title: "Dispatch slots".into(), unit: "Slots (%)", look: Look::Stacked, series }
 }
 
 /// Each cache's misses per thousand of `cycles`. Per instruction, a stall would make a spike that dwarfs all else.
@@ -103,7 +103,12 @@ pub(crate) fn gpu_misses(samples: &Samples) -> Lane {
 
 fn traffic(samples: &Samples, title: &str, prefix: &str) -> Lane {
     let rate = |part| quotients(&samples.column(&format!("{prefix}{part}.bytes")), &samples.seconds, 1e-9);
-    lane(title, "GB/s", Look::Lines, [("DRAM".into(), rate("dram")), ("networks".into(), rate("noc"))])
+    lane(
+        title,
+        "Traffic (GB/s)",
+        Look::Lines,
+        [("DRAM".into(), rate("dram")), ("networks".into(), rate("noc"))],
+    )
 }
 
 pub(crate) fn bandwidth(samples: &Samples) -> Lane {
@@ -131,7 +136,7 @@ pub(crate) fn power(samples: &Samples) -> Lane {
     let groups =
         largest.chunks(1).map(|part| (part[0].replace('_', " "), part)).chain([("the rest".into(), rest)]);
     let watts = groups.map(|(name, parts)| (name, quotients(&joules(parts), &samples.seconds, 1.0)));
-    lane("Power", "W", Look::Stacked, watts)
+    lane("Power by part", "Power (W)", Look::Stacked, watts)
 }
 
 /// The hottest block of each die, and a few more.
@@ -141,7 +146,9 @@ pub(crate) fn temperature(samples: &Samples) -> Lane {
     blocks.sort_by_cached_key(|block| std::cmp::Reverse(largest(kelvins(block)).to_bits()));
     let hottest = |die, count| blocks.iter().filter(move |block| block.starts_with(die)).take(count);
     let each = if hottest("gpu.", 1).count() == 0 { HOT_BLOCKS } else { HOT_BLOCKS / 2 };
-    let named = |block: &&str| (block.trim_start_matches("cpu.").replacen("gpu.", "GPU ", 1), kelvins(block));
+    let named = |block: &&str| {
+        (block.trim_start_matches("cpu.").replacen("gpu.", "GPU ", 1).replace("gpu_", ""), kelvins(block))
+    };
     let mut series: Vec<_> = hottest("cpu.", each).chain(hottest("gpu.", each)).map(named).collect();
     if series.is_empty() {
         series.push((String::new(), samples.column("thermal.end_k")));
@@ -151,15 +158,20 @@ pub(crate) fn temperature(samples: &Samples) -> Lane {
         let first = values.iter().copied().find(|&value| value > 0.0).unwrap_or(0.0);
         values.iter_mut().take_while(|value| **value == 0.0).for_each(|value| *value = first);
     }
-    lane("Temperature of the hottest blocks", "K", Look::Levels(1.0), series)
+    lane("Temperature of the hottest blocks", "Temperature (K)", Look::Levels(1.0), series)
 }
 
 pub(crate) fn clock(samples: &Samples) -> Lane {
     let clock = quotients(&samples.column("dvfs.megacycles"), &samples.seconds, 1e-3);
     if !samples.has("cpu.frozen_cycles") {
-        return lane("Clock", "GHz", Look::Levels(1.0), [(String::new(), clock)]);
+        return lane("Clock", "Clock (GHz)", Look::Levels(1.0), [(String::new(), clock)]);
     }
     let frozen = per(samples, "cpu.frozen_cycles", "cpu.cycles", 1.0);
     let net = clock.iter().zip(frozen).map(|(clock, frozen)| clock * (1.0 - frozen)).collect();
-    lane("Clock", "GHz", Look::Lines, [("as set".into(), clock), ("less the frozen cycles".into(), net)])
+    lane(
+        "Clock",
+        "Clock (GHz)",
+        Look::Lines,
+        [("as set".into(), clock), ("less the frozen cycles".into(), net)],
+    )
 }

@@ -14,6 +14,8 @@ use crate::scene::Scene;
 /// Should text ever escape, it could still load nothing and send nothing.
 const POLICY: &str =
     "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:";
+/// The room for all that follows the first screen.
+const SECTION_BYTES: usize = 4_800_000;
 /// The widths of a figure across the page, and of one beside another.
 const WIDE: f64 = 1160.0;
 const HALF: f64 = 564.0;
@@ -26,6 +28,7 @@ pub fn page(folder: &Folder) -> Result<String, Error> {
     let data = Data::read(folder)?;
     let mut sections = sections::all(&data, folder)?;
     sections.retain(|(.., content)| !content.is_empty());
+    fit(&mut sections);
     let mut page = Markup::default();
     page.literal("<!doctype html>\n");
     page.element("html", &[("lang", "en")], |page| {
@@ -45,6 +48,20 @@ pub fn page(folder: &Folder) -> Result<String, Error> {
         });
     });
     Ok(page.finish() + "\n")
+}
+
+/// Should every part be near its limit at once, the largest sections give way.
+fn fit(sections: &mut [Section]) {
+    while sections.iter().map(|section| section.2.len()).sum::<usize>() > SECTION_BYTES
+        && let Some((.., largest)) = sections.iter_mut().max_by_key(|section| section.2.len())
+    {
+        *largest = Markup::default();
+        largest.leaf(
+            "p",
+            &[("class", "notice")],
+            "This section would make the page too large. ergscope plot draws its figures.",
+        );
+    }
 }
 
 fn head(page: &mut Markup, data: &Data) {

@@ -161,13 +161,13 @@ impl Sampler {
             _ => self.stretches.push(stretch),
         }
         if self.stretches.len() >= MAX_STRETCHES {
-            self.join_short_stretches();
+            self.join_stretches(STRETCHES * 2 / 3);
         }
     }
 
-    /// Afterwards any two neighbours are together longer than the limit, on one clock or the other.
-    fn join_short_stretches(&mut self) {
-        let limits = self.elapsed.map(|elapsed| Time(elapsed.0 / STRETCHES * 3 / 2));
+    /// Afterwards any two neighbours together last more than one of so many parts, on one clock or the other.
+    fn join_stretches(&mut self, parts: u64) {
+        let limits = self.elapsed.map(|elapsed| Time(elapsed.0 / parts));
         let fits = |a: &Stretch, b: &Stretch| {
             (0..2).all(|clock| a.lengths[clock] + b.lengths[clock] <= limits[clock])
         };
@@ -179,7 +179,9 @@ impl Sampler {
         }
     }
 
-    pub(super) fn finish(self) -> Samples {
+    pub(super) fn finish(mut self) -> Samples {
+        // The earliest stretches are the shortest, and would make the start of a timeline look noisier.
+        self.join_stretches(2 * STRETCHES);
         let values = |column: usize| self.stretches.iter().map(|stretch| stretch.value(column)).collect();
         let columns = self.columns.into_iter().zip(0..).map(|((name, _), column)| (name, values(column)));
         let mut columns: Vec<(String, Vec<f64>)> = columns.collect();
