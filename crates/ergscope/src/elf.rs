@@ -88,13 +88,15 @@ impl<'a> Elf<'a> {
 
     /// Names each stub of the procedure linkage table after the import that it jumps through.
     fn stubs(&self, imports: &[Symbol]) -> Vec<Symbol> {
-        let imports: BTreeMap<u64, &str> = imports.iter().map(|slot| (slot.address, slot.name.as_str())).collect();
+        let imports: BTreeMap<u64, &str> =
+            imports.iter().map(|slot| (slot.address, slot.name.as_str())).collect();
         let mut stubs = Vec::new();
         for code in self.code.iter().filter(|code| code.name.starts_with(".plt")) {
             let mut landing_pad = None;
             for line in disassemble(code.bytes, code.address, self.bitness, Syntax::Att) {
                 if let Some(import) = line.target.and_then(|target| imports.get(&target)) {
-                    let (name, address) = (import.replace("@got", "@plt"), landing_pad.unwrap_or(line.address));
+                    let (name, address) =
+                        (import.replace("@got", "@plt"), landing_pad.unwrap_or(line.address));
                     stubs.push(Symbol { name, size: 0, address, section: None });
                 }
                 landing_pad = line.text.starts_with("endbr").then_some(line.address);
@@ -108,7 +110,8 @@ impl<'a> Elf<'a> {
 fn code_of<'a>(file: &File<'a>) -> object::Result<Vec<Code<'a>>> {
     let mut code = Vec::new();
     for section in file.sections() {
-        if matches!(section.flags(), SectionFlags::Elf { sh_flags } if sh_flags & u64::from(SHF_EXECINSTR) != 0) {
+        if matches!(section.flags(), SectionFlags::Elf { sh_flags } if sh_flags & u64::from(SHF_EXECINSTR) != 0)
+        {
             let (name, index) = (section.name().unwrap_or("?"), Some(section.index()));
             code.push(Code { name, address: section.address(), bytes: section.data()?, index });
         }
@@ -116,7 +119,12 @@ fn code_of<'a>(file: &File<'a>) -> object::Result<Vec<Code<'a>>> {
     let has_sections = file.sections().next().is_some();
     for segment in file.segments().filter(|_| !has_sections) {
         if matches!(segment.flags(), SegmentFlags::Elf { p_flags } if p_flags & PF_X != 0) {
-            code.push(Code { name: "a segment", address: segment.address(), bytes: segment.data()?, index: None });
+            code.push(Code {
+                name: "a segment",
+                address: segment.address(),
+                bytes: segment.data()?,
+                index: None,
+            });
         }
     }
     code.retain(|code| !code.bytes.is_empty());
@@ -124,11 +132,17 @@ fn code_of<'a>(file: &File<'a>) -> object::Result<Vec<Code<'a>>> {
 }
 
 fn defined(file: &File) -> Vec<Symbol> {
-    let is_place = |kind| matches!(kind, SymbolKind::Text | SymbolKind::Data | SymbolKind::Label | SymbolKind::Unknown);
+    let is_place =
+        |kind| matches!(kind, SymbolKind::Text | SymbolKind::Data | SymbolKind::Label | SymbolKind::Unknown);
     let symbols = file.symbols().chain(file.dynamic_symbols()).filter(|symbol| is_place(symbol.kind()));
     let convert = |symbol: object::Symbol| {
         let name = symbol.name().ok().filter(|name| !name.is_empty())?.into();
-        Some(Symbol { name, size: symbol.size(), address: symbol.address(), section: Some(symbol.section_index()?) })
+        Some(Symbol {
+            name,
+            size: symbol.size(),
+            address: symbol.address(),
+            section: Some(symbol.section_index()?),
+        })
     };
     symbols.filter_map(convert).collect()
 }
@@ -138,7 +152,8 @@ fn imports(file: &File) -> Vec<Symbol> {
     let table = file.dynamic_symbol_table();
     let slot = |(address, relocation): (u64, object::Relocation)| {
         let RelocationTarget::Symbol(index) = relocation.target() else { return None };
-        let symbol = table.as_ref()?.symbol_by_index(index).ok().filter(|symbol| symbol.address() != address)?;
+        let symbol =
+            table.as_ref()?.symbol_by_index(index).ok().filter(|symbol| symbol.address() != address)?;
         Some(Symbol { name: format!("{}@got", symbol.name().ok()?), size: 0, address, section: None })
     };
     file.dynamic_relocations().into_iter().flatten().filter_map(slot).collect()

@@ -32,7 +32,8 @@ pub(crate) struct GuestArgs {
 impl GuestArgs {
     /// How to start `command`, which is not empty. `variables` are set last.
     pub(crate) fn launch(&self, command: &[OsString], variables: &[(OsString, OsString)]) -> Launch {
-        let is_passed_on = |name: &OsString| self.inherit_env || PASSED_ON.iter().any(|passed| name == passed);
+        let is_passed_on =
+            |name: &OsString| self.inherit_env || PASSED_ON.iter().any(|passed| name == passed);
         let mut env: BTreeMap<_, _> = env::vars_os().filter(|(name, _)| is_passed_on(name)).collect();
         env.extend(self.env.iter().chain(variables).cloned());
         Launch {

@@ -36,7 +36,10 @@ struct Entry {
 
 /// A bare number is refused, since it could be a core or a count.
 #[derive(Deserialize)]
-#[serde(untagged, expecting = "expected the cores' numbers, as a list such as [0, 1] or as text such as \"0-3,8\"")]
+#[serde(
+    untagged,
+    expecting = "expected the cores' numbers, as a list such as [0, 1] or as text such as \"0-3,8\""
+)]
 enum Cores {
     List(Vec<usize>),
     Ranges(String),
@@ -49,7 +52,11 @@ pub(crate) struct Member {
 }
 
 /// Reads a mix file and checks that each program can start, before any output file is touched.
-pub(crate) fn read(path: &Path, machine: &Machine, guest: &GuestArgs) -> Result<Vec<Member>, ergscope_machine::Error> {
+pub(crate) fn read(
+    path: &Path,
+    machine: &Machine,
+    guest: &GuestArgs,
+) -> Result<Vec<Member>, ergscope_machine::Error> {
     let document = Document::open(path)?;
     members(document.read()?, machine, guest).map_err(|error| document.locate(&error))
 }
@@ -70,11 +77,19 @@ fn members(file: MixFile, machine: &Machine, guest: &GuestArgs) -> Result<Vec<Me
 impl Entry {
     fn into_member(self, machine: &Machine, guest: &GuestArgs) -> Result<Member, ConfigError> {
         if self.command.is_empty() || self.command.iter().any(|word| word.contains('\0')) {
-            return Err(ConfigError::new("command", "expected a program and its arguments, with no NUL in them"));
+            return Err(ConfigError::new(
+                "command",
+                "expected a program and its arguments, with no NUL in them",
+            ));
         }
-        let is_bad = |(name, value): &(&String, &String)| name.is_empty() || name.contains(['=', '\0']) || value.contains('\0');
+        let is_bad = |(name, value): &(&String, &String)| {
+            name.is_empty() || name.contains(['=', '\0']) || value.contains('\0')
+        };
         if let Some((name, _)) = self.env.iter().find(is_bad) {
-            return Err(ConfigError::new("env", format!("{name:?} cannot be set: it is empty, or holds = or NUL")));
+            return Err(ConfigError::new(
+                "env",
+                format!("{name:?} cannot be set: it is empty, or holds = or NUL"),
+            ));
         }
         let cores = self.cores.map(|cores| cores.numbers(machine.cores())).transpose();
         let cores = cores.map_err(|cause| ConfigError::new("cores", cause))?;
@@ -86,7 +101,9 @@ impl Entry {
             stdin: self.stdin.or(common.stdin),
             stdout: self.stdout,
             stderr: self.stderr,
-            affinity: cores.as_ref().map(|cores| cores.iter().flat_map(|&core| machine.cpus_of(core)).collect()),
+            affinity: cores
+                .as_ref()
+                .map(|cores| cores.iter().flat_map(|&core| machine.cpus_of(core)).collect()),
             ..common
         };
         check_loads(&launch)?;
@@ -101,13 +118,18 @@ impl Cores {
             Cores::List(cores) => cores.into_iter().map(|core| (core, core)).collect(),
             Cores::Ranges(text) => {
                 let ranges = text.split([',', ';']).map(range).collect::<Option<Vec<_>>>();
-                ranges.ok_or_else(|| format!("expected numbers and ranges such as \"0-3,8\", not {text:?}"))?
+                ranges
+                    .ok_or_else(|| format!("expected numbers and ranges such as \"0-3,8\", not {text:?}"))?
             }
         };
         match ranges.iter().map(|&(_, last)| last).max() {
             None => Err("name at least one core, or leave the key out to allow all".into()),
-            Some(last) if last >= count => Err(format!("there is no core {last}; the machine has 0 to {}", count - 1)),
-            Some(_) => Ok(BTreeSet::from_iter(ranges.into_iter().flat_map(|(a, b)| a..=b)).into_iter().collect()),
+            Some(last) if last >= count => {
+                Err(format!("there is no core {last}; the machine has 0 to {}", count - 1))
+            }
+            Some(_) => {
+                Ok(BTreeSet::from_iter(ranges.into_iter().flat_map(|(a, b)| a..=b)).into_iter().collect())
+            }
         }
     }
 }
@@ -121,7 +143,8 @@ fn range(text: &str) -> Option<(usize, usize)> {
 fn check_loads(launch: &Launch) -> Result<(), ConfigError> {
     for (key, path) in [("cwd", &launch.cwd), ("stdin", &launch.stdin)] {
         if let Some(path) = path {
-            fs::metadata(path).map_err(|error| ConfigError::new(key, format!("{}: {error}", path.display())))?;
+            fs::metadata(path)
+                .map_err(|error| ConfigError::new(key, format!("{}: {error}", path.display())))?;
         }
     }
     let trial = Launch { stdin: None, stdout: None, stderr: None, affinity: None, ..launch.clone() };
@@ -132,7 +155,8 @@ fn check_loads(launch: &Launch) -> Result<(), ConfigError> {
 /// Refuses an output file that cannot be made, or that would overwrite an input or another output.
 fn check_outputs(members: &[Member]) -> Result<(), ConfigError> {
     let identity = |path: &Path| path.canonicalize().or_else(|_| path::absolute(path)).unwrap_or_default();
-    let mut used: BTreeSet<PathBuf> = members.iter().filter_map(|member| member.launch.stdin.as_deref()).map(identity).collect();
+    let mut used: BTreeSet<PathBuf> =
+        members.iter().filter_map(|member| member.launch.stdin.as_deref()).map(identity).collect();
     for (index, Member { launch, .. }) in members.iter().enumerate() {
         let outputs = [("stdout", &launch.stdout), ("stderr", &launch.stderr)];
         for (key, path) in outputs.into_iter().filter_map(|(key, path)| Some((key, path.as_ref()?))) {
@@ -140,10 +164,15 @@ fn check_outputs(members: &[Member]) -> Result<(), ConfigError> {
             let cause = match identity(path) {
                 file if file.is_dir() => "is a folder",
                 file if !file.parent().is_some_and(Path::is_dir) => "is in a folder that does not exist",
-                file if !is_device && !used.insert(file.clone()) => "is already an input or an output of this mix",
+                file if !is_device && !used.insert(file.clone()) => {
+                    "is already an input or an output of this mix"
+                }
                 _ => continue,
             };
-            return Err(ConfigError::new(format!("program.{index}.{key}"), format!("{} {cause}", path.display())));
+            return Err(ConfigError::new(
+                format!("program.{index}.{key}"),
+                format!("{} {cause}", path.display()),
+            ));
         }
     }
     Ok(())

@@ -65,7 +65,10 @@ impl ProgressLine {
         let share = self.goal.map_or(String::new(), |goal| format!(" ({:.0}%)", 100.0 * done / goal as f64));
         let (rate, seconds) = (rounded(done / elapsed.as_secs_f64()), elapsed.as_secs());
         let clock = format!("{}:{:02}", seconds / 60, seconds % 60);
-        format!("{clock}  {} instructions{share}, {rate}/s. Ctrl-C stops and keeps the results.", rounded(done))
+        format!(
+            "{clock}  {} instructions{share}, {rate}/s. Ctrl-C stops and keeps the results.",
+            rounded(done)
+        )
     }
 
     /// Gives the row back.

@@ -20,11 +20,18 @@ impl Stopwatch {
     pub(crate) fn read(&self, instructions: u64) -> Host {
         let cpu_seconds = cpu_seconds() - self.cpu_seconds;
         Host {
-            started_unix_seconds: self.date.duration_since(SystemTime::UNIX_EPOCH).map_or(0, |age| age.as_secs()),
+            started_unix_seconds: self
+                .date
+                .duration_since(SystemTime::UNIX_EPOCH)
+                .map_or(0, |age| age.as_secs()),
             wall_seconds: self.wall.elapsed().as_secs_f64(),
             cpu_seconds,
             instructions,
-            instructions_per_cpu_second: if cpu_seconds > 0.0 { instructions as f64 / cpu_seconds } else { 0.0 },
+            instructions_per_cpu_second: if cpu_seconds > 0.0 {
+                instructions as f64 / cpu_seconds
+            } else {
+                0.0
+            },
         }
     }
 }

@@ -136,7 +136,7 @@ impl Gpu {
         if self.wake <= now {
             if let Some(kernel) = self.chip.run_cycle(memory, data)? {
                 let started = self.started.take().expect("a kernel was in flight");
-                self.kernel_time = self.kernel_time + (now - started);
+                self.kernel_time += now - started;
                 let statistics = self.meter.statistics(&self.snapshot(memory, now));
                 self.done.push_back(kernel.done(started, now, statistics));
                 self.start_next(now, memory);

@@ -22,8 +22,14 @@ impl Error {
 #[derive(Clone, Debug)]
 pub(crate) enum Origin {
     /// In a preset, with the comment that gives its source.
-    Preset { name: &'static str, source: String },
-    File { path: Arc<str>, line: usize },
+    Preset {
+        name: &'static str,
+        source: String,
+    },
+    File {
+        path: Arc<str>,
+        line: usize,
+    },
     /// In this argument of `--set`.
     Set(Arc<str>),
 }

@@ -32,7 +32,10 @@ impl ProcessorId {
             return Err(ConfigError::new("vendor", cause));
         }
         if self.brand.len() > MAX_BRAND_LENGTH || !is_plain(&self.brand) {
-            return Err(ConfigError::new("brand", format!("must be at most {MAX_BRAND_LENGTH} ASCII characters")));
+            return Err(ConfigError::new(
+                "brand",
+                format!("must be at most {MAX_BRAND_LENGTH} ASCII characters"),
+            ));
         }
         ConfigError::check_range("family", self.family, 0..=MAX_FAMILY)?;
         ConfigError::check_range("model", self.model, 0..=MAX_MODEL)

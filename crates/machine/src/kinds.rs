@@ -33,7 +33,11 @@ fn complete_one(tree: &Node, name: &str, mut own: Node) -> Result<Node, Error> {
         return Err(Error::at_key(&own.origin, &path, cause));
     }
     if let Some(id) = own.child(ID) {
-        return Err(Error::at_key(&id.origin, &format!("{path}.{ID}"), "all kinds share cpu.id; set it there"));
+        return Err(Error::at_key(
+            &id.origin,
+            &format!("{path}.{ID}"),
+            "all kinds share cpu.id; set it there",
+        ));
     }
     if !matches!(own.value, Value::Table(_)) {
         return Err(Error::at_key(&own.origin, &path, "expected a table that describes a kind of core"));

@@ -46,7 +46,11 @@ fn every_preset_is_sound_and_reads_back_from_its_text() {
 #[test]
 fn printed_text_gives_each_meaning_and_source() {
     let text = set(&["cpu.rob_entries=100"]).unwrap().to_toml();
-    assert!(text.contains("# Slots in the reorder buffer.\nrob_entries = 100  # from --set cpu.rob_entries=100\n"));
+    assert!(
+        text.contains(
+            "# Slots in the reorder buffer.\nrob_entries = 100  # from --set cpu.rob_entries=100\n"
+        )
+    );
     assert!(text.contains("# Cores of this kind.\ncores = 8  # one core complex\n"), "{text}");
     assert!(text.contains("# From the preset zen3:\n# AMD Zen 3") && text.contains("srrip"), "{text}");
 }
@@ -96,7 +100,10 @@ fn a_file_without_extends_starts_from_zen3() {
 #[test]
 fn none_drops_an_inherited_table() {
     assert_eq!(load("[mem]\nl3 = 'none'").unwrap().mem.l3, None);
-    assert_eq!(load("extends = 'big-little'\ncpu.kinds.little = 'none'\nmem.kinds.little = 'none'").unwrap().cores(), 4);
+    assert_eq!(
+        load("extends = 'big-little'\ncpu.kinds.little = 'none'\nmem.kinds.little = 'none'").unwrap().cores(),
+        4
+    );
     assert_refused(set(&["cpu.lsq=none"]), "--set cpu.lsq=none: cpu.lsq:", "required");
 }
 
@@ -108,7 +115,8 @@ fn a_kind_starts_from_the_first_or_from_a_preset() {
     let machine = load(text).unwrap();
     let little = Machine::preset("little").unwrap().cpu.rob_entries;
     let kinds = machine.core_kinds();
-    let kinds: Vec<_> = kinds.iter().map(|(name, kind)| (name.as_str(), kind.cores, kind.rob_entries)).collect();
+    let kinds: Vec<_> =
+        kinds.iter().map(|(name, kind)| (name.as_str(), kind.cores, kind.rob_entries)).collect();
     assert_eq!(kinds, [("", 1, 99), ("slow", 2, 99), ("tiny", 3, little)]);
     assert_eq!([0, 2, 3, 5].map(|core| machine.cpus_of(core)), [0..2, 4..6, 6..7, 8..9]);
     assert_eq!(load(&machine.to_toml()).unwrap(), machine);
@@ -116,7 +124,9 @@ fn a_kind_starts_from_the_first_or_from_a_preset() {
 
 #[test]
 fn files_read_alike_however_they_were_saved() {
-    let clean = load("extends = 'little'\n[cpu]\nrob_entries = 40\nfrequency_mhz = 1000\nin_order = false\nbranch.predictor = 'not-taken'");
+    let clean = load(
+        "extends = 'little'\n[cpu]\nrob_entries = 40\nfrequency_mhz = 1000\nin_order = false\nbranch.predictor = 'not-taken'",
+    );
     let typed = "\u{feff}Extends = \"Little\"\r\n\r\n [ CPU ]\r\n\tROB-Entries=40.0 # why\r\ncores = '4'\r\nfrequency_mhz = '1e3'\r\n\
                  in_order = 'False'\r\n\
                  Branch.Predictor = ' NOT_TAKEN '\r\n";
@@ -125,8 +135,11 @@ fn files_read_alike_however_they_were_saved() {
 
 #[test]
 fn a_setting_needs_no_quotes() {
-    let bare = set(&["mem.l2.size=1 MiB", " cpu.branch.predictor = bimodal", "name=7", "cpu.units.alu.ports.0=own"]);
-    let file = load("name = '7'\nmem.l2.size = 1048576\ncpu.branch.predictor = 'bimodal'\ncpu.units.alu.ports.0 = 'own'");
+    let bare =
+        set(&["mem.l2.size=1 MiB", " cpu.branch.predictor = bimodal", "name=7", "cpu.units.alu.ports.0=own"]);
+    let file = load(
+        "name = '7'\nmem.l2.size = 1048576\ncpu.branch.predictor = 'bimodal'\ncpu.units.alu.ports.0 = 'own'",
+    );
     assert_eq!(bare.as_ref().unwrap().cpu.units["alu"].ports[0], "own");
     assert_eq!(bare.unwrap(), file.unwrap());
 }
@@ -200,7 +213,8 @@ fn size_nesting_and_chains_have_limits() {
     assert_refused(load(&format!("a = {}{}", "[".repeat(40), "]".repeat(40))), "m.toml:1:", "limit of 16");
     assert_refused(load(&format!("a = {}", "[".repeat(100_000))), "m.toml:1:", "");
     assert_refused(load(&format!("{}a = 1", "a.".repeat(100_000))), "m.toml:1:", "");
-    let chain: Vec<_> = (0..40).map(|n| (format!("{n}.toml"), format!("extends = '{}.toml'", n + 1))).collect();
+    let chain: Vec<_> =
+        (0..40).map(|n| (format!("{n}.toml"), format!("extends = '{}.toml'", n + 1))).collect();
     let chain: Vec<_> = chain.iter().map(|(name, text)| (name.as_str(), text.as_bytes())).collect();
     assert_refused(load_files(&chain, &[]), "31.toml:1:", "limit of 32");
 }

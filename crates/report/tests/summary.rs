@@ -29,7 +29,10 @@ fn results(stats: &[&[(&str, f64)]]) -> Results {
         ending: Ending::Exited { status: 0 },
         ..Run::default()
     };
-    Results { run, stats: stats.concat().iter().map(|&(name, value)| (name.into(), Value::Real(value))).collect() }
+    Results {
+        run,
+        stats: stats.concat().iter().map(|&(name, value)| (name.into(), Value::Real(value))).collect(),
+    }
 }
 
 /// The plain summary with every run of spaces and line breaks as one space.
@@ -70,14 +73,18 @@ fn functional_mode_shows_counts_and_no_time() {
     let mut results = results(&[&[("cpu.instructions", 1234.0)]]);
     results.run.mode = Mode::Functional;
     let text = words(&results);
-    assert!(text.contains("Instructions 1,234") && !text.contains("IPC") && !text.contains("slots"), "{text}");
+    assert!(
+        text.contains("Instructions 1,234") && !text.contains("IPC") && !text.contains("slots"),
+        "{text}"
+    );
 }
 
 #[test]
 fn few_busy_cores_get_a_row_each_and_many_get_two() {
     let with_cores = |count: usize| {
         let names: Vec<String> = (0..count).map(|core| format!("cpu.core{core}.instructions")).collect();
-        let stats: Vec<_> = names.iter().zip(1..).map(|(name, count)| (name.as_str(), f64::from(count))).collect();
+        let stats: Vec<_> =
+            names.iter().zip(1..).map(|(name, count)| (name.as_str(), f64::from(count))).collect();
         words(&results(&[TIMED, &stats]))
     };
     assert_eq!([1, 3, 64].map(|count| with_cores(count).matches("Core ").count()), [0, 3, 2]);

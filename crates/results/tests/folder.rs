@@ -6,7 +6,8 @@ use std::path::Path;
 use ergscope_results::{Destination, Ending, Error, Results, Run, Value, Writer};
 
 fn results(cycles: u64) -> Results {
-    let stats = [("cpu.cycles".to_string(), Value::Count(cycles)), ("cpu.ipc".into(), Value::Real(0.1 + 0.2))];
+    let stats =
+        [("cpu.cycles".to_string(), Value::Count(cycles)), ("cpu.ipc".into(), Value::Real(0.1 + 0.2))];
     let run = Run { ending: Ending::Exited { status: 3 }, ..Run::default() };
     Results { run, stats: stats.into_iter().collect() }
 }

@@ -25,7 +25,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let searches = [(false, args.per_unit), (false, true), (true, args.per_unit)];
     let found = searches.into_iter().map(|(in_meaning, per_unit)| {
         let candidates = definitions.iter().filter(|definition| per_unit || !definition.per_unit);
-        candidates.filter(|it| matches(&pattern, if in_meaning { it.meaning } else { &it.name })).collect::<Vec<_>>()
+        candidates
+            .filter(|it| matches(&pattern, if in_meaning { it.meaning } else { &it.name }))
+            .collect::<Vec<_>>()
     });
     let Some(found) = found.into_iter().find(|found| !found.is_empty()) else {
         bail!("no statistic matches {pattern:?}; `ergscope counters` lists them all");

@@ -23,7 +23,7 @@ use std::process::ExitCode;
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// Simulate a program, and say where its time went
-    Run(run::Args),
+    Run(Box<run::Args>),
     /// Simulate a trace that Accel-Sim recorded on an NVIDIA GPU
     Replay(replay::Args),
     /// Print the summary of an earlier run
@@ -58,7 +58,7 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
         match self {
-            Command::Run(args) => run::run(args),
+            Command::Run(args) => run::run(*args),
             Command::Replay(args) => replay::run(args),
             Command::Report(args) => report::run(args),
             Command::Plot(args) => plot::run(args),

@@ -61,7 +61,10 @@ fn a_bad_mix_names_its_line_and_touches_no_output() {
         ("\ncommand = 'true'", "list"),
         ("\ncommand = []", "a program"),
     ] {
-        scratch.write("mix.toml", format!("[[program]]\ncommand = ['true']\nstdout = 'kept.txt'\n[[program]]\n{last_lines}"));
+        scratch.write(
+            "mix.toml",
+            format!("[[program]]\ncommand = ['true']\nstdout = 'kept.txt'\n[[program]]\n{last_lines}"),
+        );
         scratch.refuses("run --mix mix.toml", &["mix.toml:6", cause]);
     }
     scratch.write("mix.toml", "");

@@ -54,7 +54,10 @@ fn each_run_gets_a_new_folder_by_default() {
     for folder in ["ergscope-out/guest-1", "ergscope-out/guest-2"] {
         let output = scratch.ergscope("run --mode functional ./guest sum 1").output().unwrap();
         assert!(text(&output.stderr).contains(folder));
-        assert_eq!(Results::read(&scratch.path(folder)).unwrap().run.programs[0].command, ["./guest", "sum", "1"]);
+        assert_eq!(
+            Results::read(&scratch.path(folder)).unwrap().run.programs[0].command,
+            ["./guest", "sum", "1"]
+        );
     }
 }
 

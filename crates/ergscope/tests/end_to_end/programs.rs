@@ -59,7 +59,11 @@ fn a_crash_names_its_address_and_function_and_leaves_results() {
     for mode in MODES {
         let run = scratch.run(mode, &["./guest", "crash"]);
         assert_eq!(run.output.status.code(), Some(139));
-        assert!(run.errors().contains("read_wild_pointer") && run.errors().contains("0x8"), "{}", run.errors());
+        assert!(
+            run.errors().contains("read_wild_pointer") && run.errors().contains("0x8"),
+            "{}",
+            run.errors()
+        );
         assert!(run.stat("cpu.instructions") > 0.0);
     }
 }

@@ -13,7 +13,8 @@ use crate::support::{ERGSCOPE, MODES, Scratch, text};
 /// Starts a guest and waits for its first line.
 fn start(scratch: &Scratch, arguments: &str) -> Child {
     let mut command = scratch.ergscope(arguments);
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     let mut line = String::new();
     BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
     assert_eq!(line, "started\n");
@@ -55,7 +56,10 @@ fn a_closed_pipe_kills_the_guest_as_it_would_natively() {
     let mut child = start(&scratch, "run --mode functional -o out ./guest flood");
     drop(child.stdout.take());
     assert_eq!(status_of(child), Some(141));
-    assert!(matches!(Results::read(&scratch.path("out")).unwrap().run.ending, Ending::Killed { signal: 13, .. }));
+    assert!(matches!(
+        Results::read(&scratch.path("out")).unwrap().run.ending,
+        Ending::Killed { signal: 13, .. }
+    ));
 }
 
 #[test]
@@ -76,7 +80,10 @@ fn a_terminal_gets_progress_and_colour() {
     };
     let screen = on_a_terminal(format!("timeout --foreground 3 '{ERGSCOPE}' run -o out ./guest spin"));
     let (before, after) = screen.rsplit_once("\x1b[r").expect("the bottom row is given back");
-    assert!(before.contains("Ctrl-C") && after.contains("Interrupted") && after.contains("\x1b[32m"), "{screen:?}");
+    assert!(
+        before.contains("Ctrl-C") && after.contains("Interrupted") && after.contains("\x1b[32m"),
+        "{screen:?}"
+    );
     let plain = on_a_terminal(format!("NO_COLOR=1 '{ERGSCOPE}' report out"));
     assert!(plain.contains("IPC") && !plain.contains('\x1b'), "{plain:?}");
 }

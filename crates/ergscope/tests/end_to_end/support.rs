@@ -17,7 +17,14 @@ static GUEST: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
     let (fresh, program) = (folder.join(format!("guest-{}", std::process::id())), folder.join("guest"));
     let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/end_to_end/guest.c");
-    assert!(Command::new("gcc").args(["-O2", "-static", "-pthread", source, "-o"]).arg(&fresh).status().unwrap().success());
+    assert!(
+        Command::new("gcc")
+            .args(["-O2", "-static", "-pthread", source, "-o"])
+            .arg(&fresh)
+            .status()
+            .unwrap()
+            .success()
+    );
     fs::rename(fresh, &program).unwrap();
     program
 });
@@ -39,7 +46,10 @@ impl Scratch {
     pub(crate) fn new() -> Scratch {
         let scratch = Scratch { folder: tempfile::tempdir().unwrap(), runs: Cell::new(0) };
         std::os::unix::fs::symlink(&*GUEST, scratch.path("guest")).unwrap();
-        scratch.write("input.txt", (0..400).map(|i| format!("line {} of {i}\n", i * 7919 % 1009)).collect::<String>());
+        scratch.write(
+            "input.txt",
+            (0..400).map(|i| format!("line {} of {i}\n", i * 7919 % 1009)).collect::<String>(),
+        );
         scratch
     }
 
@@ -83,7 +93,10 @@ impl Scratch {
         let output = self.ergscope(arguments).output().unwrap();
         let message = text(&output.stderr);
         assert_eq!(output.status.code(), Some(125), "{arguments}: {message}");
-        assert!(words.iter().all(|word| message.contains(word)), "{arguments}: wanted {words:?} in: {message}");
+        assert!(
+            words.iter().all(|word| message.contains(word)),
+            "{arguments}: wanted {words:?} in: {message}"
+        );
     }
 
     /// Simulates a command, or with none the mix that `options` names.
@@ -92,7 +105,9 @@ impl Scratch {
         let name = format!("out{}", self.runs.replace(self.runs.get() + 1));
         let output = self.ergscope(&format!("run --out {name} {options} --")).args(command).output().unwrap();
         let folder = self.path(&name);
-        let Ok(results) = Results::read(&folder) else { panic!("{options} {command:?}: {}", text(&output.stderr)) };
+        let Ok(results) = Results::read(&folder) else {
+            panic!("{options} {command:?}: {}", text(&output.stderr))
+        };
         Run { output, folder, results }
     }
 

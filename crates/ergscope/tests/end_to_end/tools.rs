@@ -24,16 +24,25 @@ fn counters_filters_by_name_then_by_unit_then_by_meaning() {
 
 /// The address of each instruction in a listing.
 fn addresses(listing: &str) -> Vec<u64> {
-    listing.lines().filter(|line| line.starts_with(' ')).filter_map(|line| u64::from_str_radix(line.split_once(':')?.0.trim(), 16).ok()).collect()
+    listing
+        .lines()
+        .filter(|line| line.starts_with(' '))
+        .filter_map(|line| u64::from_str_radix(line.split_once(':')?.0.trim(), 16).ok())
+        .collect()
 }
 
 #[test]
 fn disasm_finds_the_instructions_that_objdump_finds() {
     let scratch = Scratch::new();
-    for (ours, theirs) in [("/bin/true", "-d /bin/true"), ("guest --function main", "--disassemble=main guest")] {
+    for (ours, theirs) in
+        [("/bin/true", "-d /bin/true"), ("guest --function main", "--disassemble=main guest")]
+    {
         let oracle = scratch.command("objdump").args(["-w", "-z"]).args(theirs.split(' ')).output().unwrap();
         let expected = addresses(&text(&oracle.stdout));
-        assert!(expected.len() > 50 && addresses(&scratch.prints(&format!("disasm {ours}"))) == expected, "{ours}");
+        assert!(
+            expected.len() > 50 && addresses(&scratch.prints(&format!("disasm {ours}"))) == expected,
+            "{ours}"
+        );
     }
 }
 

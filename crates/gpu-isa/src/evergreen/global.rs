@@ -34,7 +34,7 @@ impl GlobalMemory {
         access.begin(Space::Global, AccessKind::Load, lanes, fetch.bytes);
         each_lane(&mut access.addresses, move |lane| base + u64::from(pointers[lane].wrapping_add(offset)));
         let rows = &mut rows[fetch.register * CHANNELS..][..access.words()];
-        if access.addresses(0).all(|(_, address)| address == RETURN_ADDRESS.into()) {
+        if access.addresses(0).all(|(_, address)| address == u64::from(RETURN_ADDRESS)) {
             access.coherent = true;
             merge(&mut rows[0], lanes, |lane| self.returned[lane]);
             return Ok(());

@@ -42,7 +42,9 @@ pub(crate) fn parse_setting(argument: &str) -> Result<Node, Error> {
     }
     let value = match DeValue::parse(text) {
         Ok(value) => convert(value.get_ref(), origin.clone(), &|_| origin.clone(), keys.len())?,
-        Err(error) if text.starts_with(['[', '{', '"', '\'']) => return Err(Error::at(origin, error.message())),
+        Err(error) if text.starts_with(['[', '{', '"', '\'']) => {
+            return Err(Error::at(origin, error.message()));
+        }
         Err(_) => Node { value: Value::Text(text.into()), origin: origin.clone() },
     };
     Ok(keys.iter().rfold(value, |inner, key| Node {
@@ -60,13 +62,20 @@ fn read_text(path: &Path) -> Result<String, Error> {
     if bytes.len() as u64 > limit {
         return Err(Error::at(path.display(), format!("the file is over the limit of {MAX_FILE_MIB} MiB")));
     }
-    if matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..=127, 0, _, 0, ..] | [0, 1..=127, 0, ..]) {
-        return Err(Error::at(path.display(), "the file is saved as UTF-16; save it as UTF-8, as TOML requires"));
+    if matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..=127, 0, _, 0, ..] | [0, 1..=127, 0, ..])
+    {
+        return Err(Error::at(
+            path.display(),
+            "the file is saved as UTF-16; save it as UTF-8, as TOML requires",
+        ));
     }
     String::from_utf8(bytes).map_err(|error| {
         let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
         let line = 1 + valid.iter().filter(|&&byte| byte == b'\n').count();
-        Error::at(format!("{}:{line}", path.display()), "this is not UTF-8; save the file as UTF-8, as TOML requires")
+        Error::at(
+            format!("{}:{line}", path.display()),
+            "this is not UTF-8; save the file as UTF-8, as TOML requires",
+        )
     })
 }
 
@@ -96,7 +105,8 @@ impl<'a> Text<'a> {
     /// The comment lines just above a value, and the comment that follows it.
     fn comments_on(&self, span: Range<usize>) -> String {
         let above = self.line_starts[..self.line_of(span.start)].iter().rev();
-        let mut comments: Vec<&str> = above.map_while(|&start| self.rest_of_line(start).strip_prefix('#')).collect();
+        let mut comments: Vec<&str> =
+            above.map_while(|&start| self.rest_of_line(start).strip_prefix('#')).collect();
         comments.reverse();
         let after = self.rest_of_line(span.end).trim_start_matches([']', ',', ' ']);
         comments.extend(after.strip_prefix('#'));
@@ -117,7 +127,8 @@ impl<'a> Text<'a> {
 /// Advice for the habits that people bring from INI files, shells and word processors.
 fn syntax_hint(line: &str) -> &'static str {
     let value = line.split_once('=').map_or("", |(_, value)| value.split('#').next().unwrap_or("").trim());
-    let is_bare_word = value.contains(char::is_alphabetic) && value.chars().all(|c| c.is_alphanumeric() || " .-_".contains(c));
+    let is_bare_word = value.contains(char::is_alphabetic)
+        && value.chars().all(|c| c.is_alphanumeric() || " .-_".contains(c));
     if line.starts_with(';') || line.starts_with("//") {
         "; a comment starts with #"
     } else if line.contains('\u{a0}') {
@@ -135,7 +146,10 @@ fn syntax_hint(line: &str) -> &'static str {
 
 fn convert(value: &DeValue, origin: Origin, origin_of: OriginOf, depth: usize) -> Result<Node, Error> {
     if depth > MAX_NESTING {
-        return Err(Error::at(origin, format!("tables and lists nest deeper than the limit of {MAX_NESTING}")));
+        return Err(Error::at(
+            origin,
+            format!("tables and lists nest deeper than the limit of {MAX_NESTING}"),
+        ));
     }
     let value = match value {
         DeValue::String(text) => Value::Text(text.to_string()),
@@ -155,7 +169,10 @@ fn convert(value: &DeValue, origin: Origin, origin_of: OriginOf, depth: usize) -
                 .collect::<Result<_, _>>()?,
         ),
         DeValue::Table(table) if table.len() > MAX_TABLE_KEYS => {
-            return Err(Error::at(origin, format!("the table has more keys than the limit of {MAX_TABLE_KEYS}")));
+            return Err(Error::at(
+                origin,
+                format!("the table has more keys than the limit of {MAX_TABLE_KEYS}"),
+            ));
         }
         DeValue::Table(table) => convert_table(table, origin_of, depth)?,
     };
@@ -169,7 +186,10 @@ fn convert_table(table: &DeTable, origin_of: OriginOf, depth: usize) -> Result<V
         let origin = origin_of(key.span().start..value.span().end.max(key.span().end));
         let key = key.get_ref().to_string();
         if !seen.insert(canonical(&key)) {
-            return Err(Error::at(origin, format!("{key} is given twice; the case of a key does not matter")));
+            return Err(Error::at(
+                origin,
+                format!("{key} is given twice; the case of a key does not matter"),
+            ));
         }
         entries.push((key, convert(value.get_ref(), origin, origin_of, depth + 1)?));
     }

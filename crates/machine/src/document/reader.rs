@@ -38,7 +38,8 @@ impl Node {
         path: &str,
         other_keys: &'static [&'static str],
     ) -> Result<T, Error> {
-        let node = self.find(path).ok_or_else(|| Error::at_key(&self.origin, path, "this table is missing"))?;
+        let node =
+            self.find(path).ok_or_else(|| Error::at_key(&self.origin, path, "this table is missing"))?;
         let reader = Reader { root: self, node, path: path.into(), other_keys };
         T::deserialize(&reader).map_err(|failure| reader.place(failure))
     }
@@ -86,7 +87,8 @@ impl<'a> Reader<'a> {
             let mismatch = self.mismatch(&format!("a table (with {})", fields.join(", ")));
             return Err(Failure::Unplaced(format!("{mismatch}{hint}")));
         };
-        let own = entries.iter().filter(|(key, _)| !self.other_keys.iter().any(|other| same_word(other, key)));
+        let own =
+            entries.iter().filter(|(key, _)| !self.other_keys.iter().any(|other| same_word(other, key)));
         own.map(|(key, node)| match fields.iter().find(|field| same_word(field, key)) {
             Some(&field) => Ok((field, self.child(field, node))),
             None => Err(self.unknown_key(key, node, fields)),
@@ -162,7 +164,9 @@ impl<'de> de::Deserializer<'de> for &Reader<'_> {
     fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Failure> {
         match self.node.value {
             Value::Integer(_) | Value::Float(_) => self.deserialize_any(visitor),
-            Value::Text(ref text) if let Ok(float @ f64::MIN..=f64::MAX) = text.trim().parse() => visitor.visit_f64(float),
+            Value::Text(ref text) if let Ok(float @ f64::MIN..=f64::MAX) = text.trim().parse() => {
+                visitor.visit_f64(float)
+            }
             _ => Err(self.mismatch("a number")),
         }
     }
@@ -209,7 +213,8 @@ impl<'de> de::Deserializer<'de> for &Reader<'_> {
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Failure> {
         let Value::Table(entries) = &self.node.value else { return Err(self.mismatch("a table")) };
         let kept = entries.iter().filter(|(_, node)| !matches!(node.value, Value::Dropped));
-        visitor.visit_map(Entries::new(kept.map(|(key, node)| (key.as_str(), self.child(key, node))).collect()))
+        visitor
+            .visit_map(Entries::new(kept.map(|(key, node)| (key.as_str(), self.child(key, node))).collect()))
     }
 
     fn deserialize_struct<V: Visitor<'de>>(
@@ -250,7 +255,10 @@ impl<'de> de::SeqAccess<'de> for Items<'_> {
     type Error = Failure;
 
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Failure> {
-        self.items.next().map(|(index, node)| self.array.child(&index.to_string(), node).give(seed)).transpose()
+        self.items
+            .next()
+            .map(|(index, node)| self.array.child(&index.to_string(), node).give(seed))
+            .transpose()
     }
 }
 
@@ -270,7 +278,9 @@ impl<'de> de::MapAccess<'de> for Entries<'_> {
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Failure> {
         let Some((key, value)) = self.entries.next() else { return Ok(None) };
-        let key = seed.deserialize(key.into_deserializer()).map_err(|failure| Failure::Placed(value.place(failure)));
+        let key = seed
+            .deserialize(key.into_deserializer())
+            .map_err(|failure| Failure::Placed(value.place(failure)));
         self.value = Some(value);
         key.map(Some)
     }

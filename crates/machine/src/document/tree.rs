@@ -115,7 +115,11 @@ impl Node {
             } else if let Value::Table(entries) = &mut self.value {
                 entries.push((key, node));
             } else {
-                return Err(Error::at_key(&node.origin, &path, "the list has no such element; they count from 0"));
+                return Err(Error::at_key(
+                    &node.origin,
+                    &path,
+                    "the list has no such element; they count from 0",
+                ));
             }
         }
         Ok(())
