@@ -11,6 +11,8 @@ use crate::text::{bytes, cut, percent, ratio, rounded, significant};
 const BOX: (f64, f64) = (190.0, 56.0);
 /// Between boxes: side by side, and one above another.
 const GAP: (f64, f64) = (10.0, 30.0);
+/// Boxes are as narrow as those of the widest row, but only crowding brings them closer than this.
+const ROOMY_PITCH: f64 = 146.0;
 const MAX_BOXES: usize = 64;
 const MAX_LINKS: usize = 12;
 const LOAD: &str = ".utilization";
@@ -100,11 +102,12 @@ fn place(parts: &[Part], area: Rect) -> Vec<Rect> {
         |depth: usize| (0..parts.len()).filter(|&index| parts[index].depth == depth).collect::<Vec<_>>();
     let depths = parts.iter().map(|part| part.depth + 1).max().unwrap_or(0);
     let widest = (0..depths).rev().max_by_key(|&depth| row(depth).len()).unwrap_or(0);
-    let pitch = (area.width / row(widest).len() as f64).min(BOX.0 + GAP.0);
+    let room = |depth: usize| area.width / row(depth).len() as f64;
+    let pitch_of = |depth: usize| room(depth).min(room(widest).clamp(ROOMY_PITCH, BOX.0 + GAP.0));
     let mut centres: Vec<Option<f64>> = vec![None; parts.len()];
     let leads_to = |upper: usize, lower: usize| parts[lower].uppers.iter().any(|known| known.0 == upper);
     for depth in (widest..depths).chain((0..widest).rev()) {
-        let members = row(depth);
+        let (members, pitch) = (row(depth), pitch_of(depth));
         let wish = |(order, &index): (usize, &usize)| {
             let neighbours =
                 (0..parts.len()).filter(|&other| leads_to(other, index) || leads_to(index, other));
@@ -120,8 +123,8 @@ fn place(parts: &[Part], area: Rect) -> Vec<Rect> {
             (centres[index], least) = (Some(centre), centre + pitch);
         }
     }
-    let width = (pitch - GAP.0).max(1.0);
     let rect = |(part, centre): (&Part, Option<f64>)| {
+        let width = (pitch_of(part.depth) - GAP.0).max(1.0);
         Rect::new(
             area.x + centre.unwrap_or(0.0) - width / 2.0,
             area.y + part.depth as f64 * (BOX.1 + GAP.1),

@@ -8,13 +8,13 @@ use ergscope_engine::{Layout, Reader, Snapshot, Time};
 use super::Moment;
 
 /// The stretches that each of the two clocks is divided into.
-const STRETCHES: u64 = 200;
+const STRETCHES: u64 = 128;
 /// With this many stretches, neighbours are joined until fewer than three times [`STRETCHES`] are left.
 const MAX_STRETCHES: usize = 4 * STRETCHES as usize;
 /// A snapshot costs host time for each statistic, so the shortest stretch grows with their number.
-const FEMTOSECONDS_PER_STATISTIC: u64 = 150_000;
+const FEMTOSECONDS_PER_STATISTIC: u64 = 250_000;
 /// A GPU costs more host time than a core for the same simulated time, so its stretches may be so much shorter.
-const GPU_DIVISOR: u64 = 12;
+const GPU_DIVISOR: u64 = 20;
 /// So many starts and ends of kernels also end a stretch.
 const MAX_EDGES: u32 = 1000;
 const MAX_LEVELS: usize = 300;
@@ -254,6 +254,6 @@ mod tests {
     fn a_short_kernel_in_a_long_run_keeps_its_detail() {
         let cycles = &sampled(10_000_000_000, 1_000_000..1_020_000).columns[1].1;
         assert_eq!(cycles.iter().sum::<f64>(), 20_000.0);
-        assert!(cycles.iter().all(|&cycles| cycles <= 20_000.0 / 100.0));
+        assert!(cycles.iter().all(|&cycles| cycles <= 20_000.0 / 80.0));
     }
 }
