@@ -2,6 +2,7 @@
 //!
 //! A .cu file is compiled twice: to PTX, and then for the host, with that PTX embedded as nvcc would embed it.
 
+mod chevrons;
 mod flags;
 mod toolkit;
 
@@ -100,7 +101,7 @@ impl Build<'_> {
     }
 
     /// What both passes over a .cu file are told.
-    fn cuda_compiler(&self, source: &Path) -> Command {
+    fn cuda_compiler(&self, source: &Path) -> Result<Command> {
         let mut command = self.compiler();
         command.args(["-nocudainc", "-nocudalib", "--no-cuda-version-check", "-include", "cuda_runtime.h"]);
         // An installed toolkit must not be found. The version chooses the launch calls that clang emits.
@@ -112,12 +113,21 @@ impl Build<'_> {
         command.args(["-Wno-register", "-Wno-c++11-narrowing", "-Wno-reserved-user-defined-literal"]);
         command.args(["-Wno-unused-command-line-argument", "-Wno-unknown-warning-option"]);
         command.arg(self.flags.standard.as_deref().unwrap_or("-std=gnu++17"));
+        if let Some(text) = chevrons::close_up(&at(source, fs::read(source))?) {
+            let copy = self.scratch.join("closed.cu");
+            at(&copy, fs::write(&copy, text))?;
+            command.args(["-Xclang", "-remap-file", "-Xclang"]).arg(format!(
+                "{};{}",
+                source.display(),
+                copy.display()
+            ));
+        }
         command.args(["-x", "cuda"]).arg(source);
-        command
+        Ok(command)
     }
 
     fn device_code(&self, source: &Path, ptx: &Path) -> Result {
-        let mut command = self.cuda_compiler(source);
+        let mut command = self.cuda_compiler(source)?;
         command.args(["-Xclang", "-target-feature", "-Xclang", self.clang.ptx_version()]);
         // The host's pass gives the same warnings.
         command.args(["--cuda-device-only", "-S", "-O3", "-w"]).args(&self.flags.device);
@@ -129,7 +139,7 @@ impl Build<'_> {
         self.device_code(source, &ptx)?;
         let text = at(&ptx, fs::read(&ptx))?;
         at(&packed, fs::write(&packed, fat_binary::pack(&text, self.flags.architecture)))?;
-        let mut command = self.cuda_compiler(source);
+        let mut command = self.cuda_compiler(source)?;
         command.args(["--cuda-host-only", "-Xclang", "-fcuda-include-gpubinary", "-Xclang"]).arg(packed);
         self.clang.run(command.args(&self.flags.host).args(["-c", "-o"]).arg(object))
     }

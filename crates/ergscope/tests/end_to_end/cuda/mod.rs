@@ -34,7 +34,9 @@ fn passes(options: &str, program: &str, part: &str, printed: &str) -> Run {
 
 #[track_caller]
 fn says(run: &Run, words: &[&str]) {
-    assert!(words.iter().all(|word| run.errors().contains(word)), "wanted {words:?} in: {}", run.errors());
+    // The summary wraps its lines.
+    let said = run.errors().split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(words.iter().all(|word| said.contains(word)), "wanted {words:?} in: {said}");
 }
 
 #[test]
@@ -132,7 +134,7 @@ fn a_makefile_can_mix_gcc_with_the_toolkit() {
     let scratch = Scratch::new();
     scratch.write(
         "kernel.cu",
-        "__global__ void set(int *x) { *x = N; }\nextern \"C\" void fill(int *x) { set<<<1, 1>>>(x); }\n",
+        "__global__ void set(int *x) { *x = N; }\nextern \"C\" void fill(int *x) { set << <1, 1 >> > (x); }\n",
     );
     scratch.write(
         "main.c",
