@@ -47,8 +47,8 @@ fn sectors_are_fetched_singly_and_share_a_tag() {
         let body = format!("mad.wide.u32 %d, %t, {stride}, %data; ld.u32 %a, [%d]; add.u32 %a, %a, 1;");
         Kernel::repeat_ptx(&body).run(&config, Grid::linear(1, 17), 10).get("mem.l1d.misses")
     };
-    // Seventeen sectors fit, but not seventeen lines.
-    assert_eq!([misses(4, 32), misses(1, 160), misses(4, 160)], [17.0, 17.0, 170.0]);
+    // Seventeen sectors fit, but of seventeen lines one misses in each of the nine later rounds.
+    assert_eq!([misses(4, 32), misses(1, 160), misses(4, 160)], [17.0, 17.0, 26.0]);
 }
 
 #[test]
