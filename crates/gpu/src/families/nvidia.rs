@@ -148,13 +148,12 @@ struct Cost {
 /// The latest write to a register.
 #[derive(Clone, Copy)]
 struct Write {
-    /// `NEVER` until the memory instruction with this ticket lands.
+    /// `NEVER` until its memory instruction lands.
     ends: u64,
-    ticket: u32,
     cause: Stall,
 }
 
-const WRITTEN: Write = Write { ends: 0, ticket: 0, cause: Stall::Dependence };
+const WRITTEN: Write = Write { ends: 0, cause: Stall::Dependence };
 
 #[derive(Default)]
 pub(crate) struct Scoreboard {
@@ -162,6 +161,8 @@ pub(crate) struct Scoreboard {
     /// The registers that the next instruction writes, and then those that it reads.
     operands: Vec<u16>,
     results: usize,
+    /// The registers that memory instructions have yet to write, each with its ticket.
+    awaited: Vec<(u32, u16)>,
     /// Memory instructions that have issued, those yet to land, and the last end of the others.
     tickets: u32,
     in_flight: u32,
@@ -238,7 +239,10 @@ impl Family for Nvidia {
                     Unit::ScalarMemory => Stall::ScalarMemory,
                     _ => Stall::GlobalMemory,
                 };
-                (hold.ticket, write) = (board.tickets, Write { ends: NEVER, ticket: board.tickets, cause });
+                (hold.ticket, write) = (board.tickets, Write { ends: NEVER, cause });
+                board
+                    .awaited
+                    .extend(board.operands[..board.results].iter().map(|&register| (hold.ticket, register)));
             }
         }
         for register in board.operands[..board.results].iter().map(|&register| usize::from(register)) {
@@ -253,10 +257,11 @@ impl Family for Nvidia {
     #[inline]
     fn land(&mut self, board: &mut Scoreboard, ticket: u32, cycle: u64) {
         (board.in_flight, board.drained) = (board.in_flight - 1, board.drained.max(cycle));
-        board
-            .registers
-            .iter_mut()
-            .filter(|write| write.ticket == ticket)
-            .for_each(|write| write.ends = cycle);
+        board.awaited.retain(|&(awaited, register)| {
+            if awaited == ticket {
+                board.registers[usize::from(register)].ends = cycle;
+            }
+            awaited != ticket
+        });
     }
 }
