@@ -6,7 +6,8 @@ use crate::support::{Scratch, text};
 fn machines_lists_the_presets() {
     let listing = Scratch::new().prints("machines");
     let names: Vec<_> = listing.lines().filter_map(|line| line.split(' ').next()).collect();
-    assert_eq!(names, ["zen3", "skylake", "little", "big-little"]);
+    let gpus = ["cypress", "tahiti", "gtx480", "v100", "h100"];
+    assert_eq!(names, [["zen3", "skylake", "little", "big-little", "apu"], gpus].concat());
 }
 
 #[test]
