@@ -1,0 +1,1 @@
+//! Translates Multi2Sim's files into a machine, and statistics into its reports.

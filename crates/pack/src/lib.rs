@@ -1,0 +1,1 @@
+//! Reads and writes compressed files, and packs trees in place.
