@@ -65,6 +65,8 @@ pub enum Mode {
     Detailed,
     /// With counts and no time.
     Functional,
+    /// Cycle by cycle in short windows, from which the rest is estimated.
+    Sampled,
 }
 
 /// A program that a run started.

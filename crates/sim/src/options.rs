@@ -10,6 +10,8 @@ pub enum Mode {
     Detailed,
     /// Only what the programs do. The guest's clock moves by one cycle for each instruction.
     Functional,
+    /// Every cycle of short windows, from which the rest is estimated.
+    Sampled,
 }
 
 /// What to measure. Instructions are counted over all threads.
@@ -32,7 +34,7 @@ pub struct Options {
 impl Options {
     pub(crate) fn interval_cycles(&self) -> u64 {
         let default = match self.mode {
-            Mode::Detailed => 1_000_000,
+            Mode::Detailed | Mode::Sampled => 1_000_000,
             Mode::Functional => 10_000_000,
         };
         self.interval.unwrap_or(default).max(1)

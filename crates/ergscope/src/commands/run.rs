@@ -49,7 +49,7 @@ pub(crate) struct Args {
 #[derive(clap::Args)]
 #[command(next_help_heading = "What to measure (counts read as 30000000, 30M or 3e7)")]
 struct Measuring {
-    /// Detailed mode times every cycle. Functional mode only counts, and is much faster
+    /// Detailed mode times every cycle. Sampled mode times windows and estimates the rest. Functional mode only counts
     #[arg(long, value_enum, ignore_case = true, default_value = "detailed")]
     mode: Mode,
     /// First run N instructions fast, without counting them
@@ -75,6 +75,7 @@ struct Measuring {
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub(super) enum Mode {
     Detailed,
+    Sampled,
     Functional,
 }
 
@@ -154,6 +155,7 @@ impl From<Mode> for sim::Mode {
     fn from(mode: Mode) -> sim::Mode {
         match mode {
             Mode::Detailed => sim::Mode::Detailed,
+            Mode::Sampled => sim::Mode::Sampled,
             Mode::Functional => sim::Mode::Functional,
         }
     }
@@ -163,6 +165,7 @@ impl From<Mode> for results::Mode {
     fn from(mode: Mode) -> results::Mode {
         match mode {
             Mode::Detailed => results::Mode::Detailed,
+            Mode::Sampled => results::Mode::Sampled,
             Mode::Functional => results::Mode::Functional,
         }
     }

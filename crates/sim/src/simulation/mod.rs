@@ -159,7 +159,7 @@ impl Simulation {
     }
 
     fn of(machine: &Machine, mut software: Software, options: Options) -> Result<Simulation, Error> {
-        let detailed = (options.mode == Mode::Detailed).then(|| Detailed::new(machine));
+        let detailed = (options.mode != Mode::Functional).then(|| Detailed::new(machine));
         software.limit = options.skip;
         software.maps = Maps::new(options.map, machine);
         let mut simulation = Simulation {
@@ -167,7 +167,7 @@ impl Simulation {
             software,
             functional: Functional::new(machine),
             detailed: detailed.transpose().map_err(|error| machine.locate(&error))?,
-            power: (options.mode == Mode::Detailed).then(|| heat::power_of(machine)).transpose()?,
+            power: (options.mode != Mode::Functional).then(|| heat::power_of(machine)).transpose()?,
             layout: Layout::default(),
             observer: None,
             phase: Phase::Skip,
