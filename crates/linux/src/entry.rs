@@ -38,11 +38,12 @@ impl Kernel {
     }
 
     fn take_trap(&mut self, trap: Trap) {
+        let bitness = self.bitness();
         match trap {
-            Trap::Syscall => {
+            _ if trap == abi::call_trap(bitness) => {
                 let registers = &self.thread().registers.gpr;
                 let (number, args) =
-                    (registers[abi::RAX], abi::ARGUMENTS.map(|register| registers[register]));
+                    (registers[abi::RAX], abi::arguments(bitness).map(|register| registers[register]));
                 self.thread_mut().call = Some(Call { number, args, ..Call::default() });
                 self.counters.system_calls += 1;
             }
@@ -90,7 +91,10 @@ impl Kernel {
 
     /// Tells whether the call finished.
     fn attempt_call(&mut self) -> bool {
-        let result = match self.system_call(self.call().number, self.call().args) {
+        let (number, args, bitness) = (self.call().number, self.call().args, self.bitness());
+        let answer =
+            if self.is_i386() { self.i386_call(number, args) } else { self.system_call(number, args) };
+        let result = match answer {
             Ok(value) => Some(value),
             Err(Stop::Error(errno)) => Some(abi::error_result(errno)),
             Err(Stop::NoReturn) => None,
@@ -99,7 +103,7 @@ impl Kernel {
         let thread = self.thread_mut();
         thread.call = None;
         if let Some(result) = result {
-            thread.registers.gpr[abi::RAX] = result;
+            thread.registers.gpr[abi::RAX] = abi::truncate(bitness, result);
         }
         if let Some(mask) = thread.saved_mask.take() {
             self.set_mask(mask);

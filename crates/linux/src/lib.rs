@@ -4,8 +4,8 @@
 //! and calls [`Kernel::enter`] with the time at every trap and whenever [`Kernel::wants_entry`] says so.
 //! [`RoundRobin`] is the smallest such caller.
 //!
-//! `entry` is the way in and out, and `syscall` the table of calls. Their handlers are in `task` (threads and
-//! processes), `mm`, `fs`, `ipc`, `signal` and `time`. `sched` decides who runs, `loader` builds a program's
+//! `entry` is the way in and out, `syscall` the table of calls, and `i386` the table for 32-bit programs. The
+//! handlers are in `task` (threads and processes), `mm`, `fs`, `ipc`, `signal` and `time`. `sched` decides who runs, `loader` builds a program's
 //! address space, and `synthetic` writes `/proc`, `/sys` and `/dev`.
 
 mod abi;
@@ -13,6 +13,7 @@ mod counters;
 mod entry;
 mod errno;
 mod fs;
+mod i386;
 mod inspect;
 mod ipc;
 mod kernel;

@@ -48,7 +48,7 @@ impl Kernel {
     fn likely_caller(&mut self) -> Option<u64> {
         let top = self.thread().registers.gpr[abi::RSP];
         for index in 0..STACK_WORDS_SEARCHED {
-            let [word] = self.read_words(top.wrapping_add(8 * index)).ok()?;
+            let [word] = self.read_longs(top.wrapping_add(self.long() as u64 * index)).ok()?;
             // On top, it may as well follow a call through a bad pointer.
             if self.is_program_code(word) && (index == 0 || self.follows_library_call(word) == Ok(true)) {
                 return Some(word);
@@ -59,14 +59,18 @@ impl Kernel {
 
     /// A call goes to a library through the global offset table, itself or by way of a stub that jumps through it.
     fn follows_library_call(&mut self, address: u64) -> Answer<bool> {
-        const JUMP_THROUGH_TABLE: [u8; 2] = [0xff, 0x25];
+        // The second kind is position-independent 32-bit code, with the table in EBX.
+        const JUMPS_THROUGH_TABLE: [&[u8]; 2] = [&[0xff, 0x25], &[0xff, 0xa3]];
         // The jump may follow `endbr64` and a prefix.
         const STUB_HEAD: usize = 7;
         match self.read_bytes(address - 6, 6)?[..] {
             [0xff, 0x15, ..] => Ok(true),
             [_, 0xe8, a, b, c, d] => {
                 let stub = address.wrapping_add_signed(i32::from_le_bytes([a, b, c, d]).into());
-                Ok(self.read_bytes(stub, STUB_HEAD)?.windows(2).any(|bytes| bytes == JUMP_THROUGH_TABLE))
+                Ok(self
+                    .read_bytes(stub, STUB_HEAD)?
+                    .windows(2)
+                    .any(|bytes| JUMPS_THROUGH_TABLE.contains(&bytes)))
             }
             _ => Ok(false),
         }

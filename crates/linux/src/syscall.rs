@@ -51,7 +51,7 @@ impl Kernel {
             33 if i[0] == i[1] => self.file_of(i[0]).map(|_| u[0].into()),
             33 => self.sys_dup3(i[0], i[1], 0),
             292 => self.sys_dup3(i[0], i[1], u[2]),
-            72 => self.sys_fcntl(i[0], u[1], c),
+            72 => self.sys_fcntl(i[0], u[1], c, self.long()),
             73 => self.sys_flock(i[0], u[1]),
             16 => self.sys_ioctl(i[0], u[1], c),
 
@@ -61,8 +61,8 @@ impl Kernel {
             6 => self.sys_stat(link, b),
             262 => self.sys_stat(Place::At(i[0], b, u[3]), c),
             332 => self.sys_statx(Place::At(i[0], b, u[2]), e),
-            137 => self.sys_statfs(path, b),
-            138 => self.sys_statfs(open, b),
+            137 => self.sys_statfs(path, b, self.long()),
+            138 => self.sys_statfs(open, b, self.long()),
             21 => self.sys_access(path, u[1]),
             269 => self.sys_access(Place::At(i[0], b, 0), u[2]),
             439 => self.sys_access(Place::At(i[0], b, u[3]), u[2]),
@@ -237,9 +237,9 @@ impl Kernel {
             114 => self.sys_set_ids(gid, &[a, b]),
             117 => self.sys_set_ids(uid, &[a, b, c]),
             119 => self.sys_set_ids(gid, &[a, b, c]),
-            118 => self.sys_get_ids(uid, &[a, b, c]),
-            120 => self.sys_get_ids(gid, &[a, b, c]),
-            115 => self.sys_getgroups(i[0], b),
+            118 => self.sys_get_ids(uid, &[a, b, c], 4),
+            120 => self.sys_get_ids(gid, &[a, b, c], 4),
+            115 => self.sys_getgroups(i[0], b, 4),
             125 => self.sys_capget(a, b),
             63 => self.sys_uname(a),
             99 => self.sys_sysinfo(a),
@@ -257,9 +257,10 @@ impl Kernel {
         }
     }
 
-    fn unknown_call(&mut self, number: u64) -> Answer {
+    pub(crate) fn unknown_call(&mut self, number: u64) -> Answer {
         self.counters.unknown_calls += 1;
-        self.warn(format!("system call {number} is not simulated, and failed with ENOSYS"));
+        let table = if self.is_i386() { "32-bit " } else { "" };
+        self.warn(format!("{table}system call {number} is not simulated, and failed with ENOSYS"));
         fail(ENOSYS)
     }
 }

@@ -3,7 +3,7 @@
 use ergscope_vm::{Cause, Fault, PAGE_SIZE, Space, SpaceId};
 
 use crate::Kernel;
-use crate::abi::bytes_of;
+use crate::abi::{bytes_of, pack, sign_extend};
 use crate::errno::*;
 use crate::mm::SpaceIndex;
 
@@ -53,17 +53,70 @@ impl Kernel {
         self.write_bytes(address, &value.to_le_bytes())
     }
 
-    /// Reads a structure as 64-bit words.
-    pub(crate) fn read_words<const N: usize>(&mut self, address: u64) -> Answer<[u64; N]> {
-        let mut words = [0; N];
-        for (index, word) in (0..).zip(&mut words) {
-            *word = u64::from_le_bytes(self.load(address.wrapping_add(8 * index))?);
+    /// Reads a structure whose fields have these widths in bytes.
+    pub(crate) fn read_fields<const N: usize>(
+        &mut self,
+        mut address: u64,
+        widths: [usize; N],
+    ) -> Answer<[u64; N]> {
+        let mut fields = [0; N];
+        for (field, width) in fields.iter_mut().zip(widths) {
+            let mut bytes = [0; 8];
+            self.user().read(address, &mut bytes[..width]).map_err(|fault| self.refuse_access(fault))?;
+            (*field, address) = (u64::from_le_bytes(bytes), address.wrapping_add(width as u64));
         }
-        Ok(words)
+        Ok(fields)
+    }
+
+    pub(crate) fn write_fields(&mut self, address: u64, widths: &[usize], fields: &[u64]) -> Answer<()> {
+        let bytes: Vec<u8> =
+            widths.iter().zip(fields).flat_map(|(&width, &field)| pack(width, &[field])).collect();
+        self.write_bytes(address, &bytes)
+    }
+
+    /// Reads a structure as 64-bit words, in a program of either word size.
+    pub(crate) fn read_words<const N: usize>(&mut self, address: u64) -> Answer<[u64; N]> {
+        self.read_fields(address, [8; N])
     }
 
     pub(crate) fn write_words(&mut self, address: u64, words: &[u64]) -> Answer<()> {
         self.write_bytes(address, &bytes_of(words))
+    }
+
+    /// The bytes in the current program's `long`, and in its pointers.
+    pub(crate) fn long(&self) -> usize {
+        self.bitness().bytes().into()
+    }
+
+    /// Reads a structure of `unsigned long`s and pointers.
+    pub(crate) fn read_longs<const N: usize>(&mut self, address: u64) -> Answer<[u64; N]> {
+        self.read_fields(address, [self.long(); N])
+    }
+
+    pub(crate) fn write_longs(&mut self, address: u64, longs: &[u64]) -> Answer<()> {
+        self.write_bytes(address, &pack(self.long(), longs))
+    }
+
+    /// The bytes in the current call's `time_t`. A 32-bit program has calls of both kinds.
+    fn time_width(&self) -> usize {
+        if self.is_i386() && !crate::i386::has_wide_times(self.call().number) { 4 } else { 8 }
+    }
+
+    /// Reads the seconds and fractions of `timespec`s or `timeval`s.
+    pub(crate) fn read_times<const N: usize>(&mut self, address: u64) -> Answer<[u64; N]> {
+        let width = self.time_width();
+        let mut fields = self.read_fields(address, [width; N])?;
+        // In a 32-bit program's wide times, the upper half of the nanoseconds is padding.
+        for (index, field) in fields.iter_mut().enumerate() {
+            if self.is_i386() && (width == 4 || index % 2 == 1) {
+                *field = sign_extend(*field);
+            }
+        }
+        Ok(fields)
+    }
+
+    pub(crate) fn write_times(&mut self, address: u64, fields: &[u64]) -> Answer<()> {
+        self.write_bytes(address, &pack(self.time_width(), fields))
     }
 
     /// A C string without its terminator, cut to `most` bytes.
@@ -92,9 +145,10 @@ impl Kernel {
     pub(crate) fn read_buffers(&mut self, address: u64, count: u64) -> Answer<Vec<Buffer>> {
         const IOV_MAX: u64 = 1024;
         require(count <= IOV_MAX, EINVAL)?;
+        let long = self.long() as u64;
         let buffer = |index: u64| {
-            let [address, length] = self.read_words(address.wrapping_add(16 * index))?;
-            require(length as i64 >= 0, EINVAL).map(|()| Buffer { address, length })
+            let [address, length] = self.read_longs(address.wrapping_add(2 * long * index))?;
+            require(length >> (8 * long - 1) == 0, EINVAL).map(|()| Buffer { address, length })
         };
         (0..count).map(buffer).collect()
     }

@@ -39,7 +39,7 @@ pub enum Bitness {
 
 impl Bitness {
     /// The bytes in a pointer.
-    pub(crate) fn bytes(self) -> u8 {
+    pub fn bytes(self) -> u8 {
         self as u8 / 8
     }
 }
@@ -129,6 +129,8 @@ pub struct Registers {
     pub gs_base: u64,
     /// The selectors in ES, CS, SS, DS, FS and GS.
     pub selectors: [u16; 6],
+    /// The bases of the segments that a 32-bit thread has asked Linux for, from [`Registers::FIRST_THREAD_SEGMENT`] on.
+    pub thread_segments: [Option<u32>; 3],
     /// The vector registers, least significant byte first. An xmm register is the first half.
     pub ymm: [[u8; 32]; 16],
     /// The control and status word of SSE and AVX.
@@ -152,6 +154,7 @@ impl Registers {
                 Bitness::Bits32 => [0x2b, 0x23, 0x2b, 0x2b, 0, 0],
                 Bitness::Bits64 => [0, 0x33, 0x2b, 0, 0, 0],
             },
+            thread_segments: [None; 3],
             ymm: [[0; 32]; 16],
             mxcsr: INITIAL_MXCSR,
             processor: 0,

@@ -63,7 +63,7 @@ impl Kernel {
 
     pub(crate) fn sys_utime(&mut self, place: Place, address: u64) -> Answer {
         let times =
-            if address == 0 { [NOW; 2] } else { self.read_words::<2>(address)?.map(|seconds| [seconds, 0]) };
+            if address == 0 { [NOW; 2] } else { self.read_times::<2>(address)?.map(|seconds| [seconds, 0]) };
         self.set_times(place, times)
     }
 
@@ -71,14 +71,14 @@ impl Kernel {
         if address == 0 {
             return self.set_times(place, [NOW; 2]);
         }
-        let [a, b, c, d] = self.read_words(address)?;
+        let [a, b, c, d] = self.read_times(address)?;
         require(b.max(d) < SECOND / 1000, EINVAL)?;
         self.set_times(place, [[a, b * 1000], [c, d * 1000]])
     }
 
     pub(crate) fn sys_utimensat(&mut self, place: Place, address: u64) -> Answer {
         let [a, b, c, d] =
-            if address == 0 { [NOW[0], NOW[1], NOW[0], NOW[1]] } else { self.read_words(address)? };
+            if address == 0 { [NOW[0], NOW[1], NOW[0], NOW[1]] } else { self.read_times(address)? };
         self.set_times(place, [[a, b], [c, d]])
     }
 

@@ -8,7 +8,8 @@ use crate::Kernel;
 use crate::errno::*;
 
 impl Kernel {
-    pub(crate) fn sys_fcntl(&mut self, fd: i32, command: u32, argument: u64) -> Answer {
+    /// The offsets in a `struct flock` have `width` bytes.
+    pub(crate) fn sys_fcntl(&mut self, fd: i32, command: u32, argument: u64, width: usize) -> Answer {
         const DUPFD: u32 = 0;
         const GETFD: u32 = 1;
         const SETFD: u32 = 2;
@@ -32,9 +33,11 @@ impl Kernel {
             SETFD => self.set_close_on_exec(fd, argument & 1 != 0),
             GETFL => Ok(self.files[file].flags.into()),
             SETFL => self.set_flags(file, flags::APPEND | flags::NON_BLOCKING, argument as u32),
-            GETLK..=SETLKW => self.lock_range(file, LOCK_CALLS[(command - GETLK) as usize], false, argument),
+            GETLK..=SETLKW => {
+                self.lock_range(file, LOCK_CALLS[(command - GETLK) as usize], false, argument, width)
+            }
             OFD_GETLK..=OFD_SETLKW => {
-                self.lock_range(file, LOCK_CALLS[(command - OFD_GETLK) as usize], true, argument)
+                self.lock_range(file, LOCK_CALLS[(command - OFD_GETLK) as usize], true, argument, width)
             }
             SETPIPE_SZ => self.pipe_capacity(file, Some(argument as u32)),
             GETPIPE_SZ => self.pipe_capacity(file, None),

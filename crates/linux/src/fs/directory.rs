@@ -10,6 +10,7 @@ use super::inodes::host_id;
 use super::path::Node;
 use super::{FileId, Kind, Place};
 use crate::Kernel;
+use crate::abi::pack;
 use crate::errno::*;
 use crate::synthetic::Entry;
 
@@ -44,12 +45,11 @@ impl Directory {
 }
 
 impl Listed {
-    /// A `linux_dirent64`, or the older `linux_dirent`, whose type is its last byte.
-    fn record(&self, next: u64, modern: bool) -> Vec<u8> {
+    /// A `linux_dirent64`, or the older `linux_dirent`, whose type is its last byte. Its numbers have `width` bytes.
+    fn record(&self, next: u64, modern: bool, width: usize) -> Vec<u8> {
         let kind = if self.kind == FileType::Unknown { 0 } else { (self.kind.as_raw_mode() >> 12) as u8 };
-        let length = (20 + self.name.len()).next_multiple_of(8);
-        let mut record =
-            [&self.inode.to_le_bytes()[..], &next.to_le_bytes(), &(length as u16).to_le_bytes()].concat();
+        let length = (2 * width + 4 + self.name.len()).next_multiple_of(width);
+        let mut record = [pack(width, &[self.inode, next]), pack(2, &[length as u64])].concat();
         record.extend(modern.then_some(kind).iter().chain(&self.name));
         record.resize(length, 0);
         if !modern {
@@ -67,10 +67,11 @@ impl Kernel {
             Some(listing) => listing,
             None => self.list(file)?,
         };
+        let width = if modern { 8 } else { self.long() };
         let directory = self.directory_mut(file)?;
         let mut bytes = Vec::new();
         for entry in directory.listing.insert(listing).iter().skip(directory.position as usize) {
-            let record = entry.record(directory.position + 1, modern);
+            let record = entry.record(directory.position + 1, modern, width);
             if bytes.len() + record.len() > room as usize {
                 require(!bytes.is_empty(), EINVAL)?;
                 break;

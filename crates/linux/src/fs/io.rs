@@ -16,6 +16,8 @@ const CHUNK: u64 = 256 << 10;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Transfer {
     SendFile,
+    /// `sendfile` with an offset of 32 bits.
+    NarrowSendFile,
     CopyRange,
     Splice,
 }
@@ -179,7 +181,7 @@ impl Kernel {
         let (source, sink) = (self.file_of(from.0)?, self.file_of(to.0)?);
         require(self.files[source].readable() && self.files[sink].writable(), EBADF)?;
         let sink_fits = match call {
-            Transfer::SendFile => !self.files[sink].appends(),
+            Transfer::SendFile | Transfer::NarrowSendFile => !self.files[sink].appends(),
             Transfer::CopyRange => {
                 !self.files[sink].appends() && self.files[sink].host(Class::Regular).is_some()
             }
@@ -188,8 +190,9 @@ impl Kernel {
         // Callers fall back to `read` and `write` on EINVAL.
         let host = self.files[source].host(Class::Regular).filter(|_| sink_fits).ok_or(EINVAL)?;
         let own_position = rustix::fs::tell(&host.fd)?;
+        let width = if call == Transfer::NarrowSendFile { 4 } else { 8 };
         let [start, sink_offset] =
-            [from.1, to.1].map(|at| (at != 0).then(|| self.read_words(at).map(|[word]| word)));
+            [from.1, to.1].map(|at| (at != 0).then(|| self.read_fields(at, [width]).map(|[word]| word)));
         let (start, sink_offset) = (start.transpose()?.unwrap_or(own_position), sink_offset.transpose()?);
         self.check_offset(source, Some(start))?;
         self.check_offset(sink, sink_offset)?;
@@ -199,7 +202,7 @@ impl Kernel {
         let moved = done + if bytes.is_empty() { 0 } else { self.push(sink, &bytes, sink_offset)? as u64 };
         match from.1 {
             0 => self.sys_lseek(from.0, (start + moved) as i64, 0).map(drop)?,
-            address => self.write_words(address, &[start + moved])?,
+            address => self.write_fields(address, &[width], &[start + moved])?,
         }
         if let Some(offset) = sink_offset {
             self.write_words(to.1, &[offset + moved])?;

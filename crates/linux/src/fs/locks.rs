@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::{Class, FileId};
 use crate::Kernel;
+use crate::abi::sign_extend;
 use crate::errno::*;
 use crate::sched::{OnSignal, WaitKey};
 use crate::task::Pid;
@@ -100,8 +101,12 @@ impl Kernel {
         call: LockCall,
         by_description: bool,
         address: u64,
+        offset_width: usize,
     ) -> Answer {
-        let [head, start, length, _] = self.read_words(address)?;
+        let widths = [self.long(), offset_width, offset_width, 4];
+        let [head, start, length, _] = self.read_fields(address, widths)?;
+        let [start, length] =
+            [start, length].map(|offset| if offset_width == 4 { sign_extend(offset) } else { offset });
         let (kind, whence) = (head & 0xffff, head >> 16 & 0xffff);
         require(kind <= UNLOCK, EINVAL)?;
         let bytes = self.locked_bytes(file, whence, start as i64, length as i64)?;
@@ -116,7 +121,7 @@ impl Kernel {
                 }
                 None => vec![head & !0xffff | UNLOCK],
             };
-            return self.write_words(address, &answer).map(|()| 0);
+            return self.write_fields(address, &widths, &answer).map(|()| 0);
         }
         if kind == UNLOCK {
             self.unlock(file, owner, &lock.bytes);

@@ -48,7 +48,7 @@ impl Kernel {
                 None => {
                     let node =
                         self.resolve(directory, &path, if no_follow { Follow::No } else { Follow::Yes })?;
-                    self.open_node(&node, flags | LARGE_FILE, mode)?
+                    self.open_node(&node, if self.is_i386() { flags } else { flags | LARGE_FILE }, mode)?
                 }
             };
             self.hold_file(file);

@@ -7,9 +7,10 @@ use super::open::file_type;
 use super::path::Node;
 use super::{Device, FileId, Kind, Place};
 use crate::Kernel;
-use crate::abi::pair;
+use crate::abi::{pack, pair};
 use crate::errno::*;
 use crate::synthetic::Entry;
+use crate::task::fit_id;
 
 const BLOCK: u64 = 4096;
 const SECTOR: u64 = 512;
@@ -146,6 +147,29 @@ impl Kernel {
         Ok(0)
     }
 
+    /// Writes i386's `struct stat64`.
+    pub(crate) fn sys_stat64(&mut self, place: Place, address: u64) -> Answer {
+        const WIDTHS: [usize; 19] = [8, 4, 4, 4, 4, 4, 4, 8, 4, 8, 4, 8, 4, 4, 4, 4, 4, 4, 8];
+        let status = self.status_at(place)?;
+        let Status { device, inode, links, owner, special, size, times, .. } = status;
+        let head = [device, 0, inode, status.mode().into(), links, owner.0.into(), owner.1.into()];
+        let sizes = [rustix::fs::makedev(special.0, special.1), 0, size, BLOCK, status.sectors()];
+        let fields = [&head[..], &sizes, &times.accessed, &times.modified, &times.changed, &[inode]].concat();
+        self.write_fields(address, &WIDTHS, &fields).map(|()| 0)
+    }
+
+    /// Writes i386's `struct stat`, which cannot describe a file of 2 GiB.
+    pub(crate) fn sys_stat32(&mut self, place: Place, address: u64) -> Answer {
+        const WIDTHS: [usize; 17] = [4, 4, 2, 2, 2, 2, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 8];
+        let status = self.status_at(place)?;
+        let Status { device, inode, links, owner, special, size, times, .. } = status;
+        require(i32::try_from(size).is_ok(), EOVERFLOW)?;
+        let head = [device, inode, status.mode().into(), links, fit_id(owner.0, 2), fit_id(owner.1, 2)];
+        let sizes = [rustix::fs::makedev(special.0, special.1), size, BLOCK, status.sectors()];
+        let fields = [&head[..], &sizes, &times.accessed, &times.modified, &times.changed, &[0]].concat();
+        self.write_fields(address, &WIDTHS, &fields).map(|()| 0)
+    }
+
     pub(crate) fn sys_statx(&mut self, place: Place, address: u64) -> Answer {
         const BASIC_FIELDS: u32 = 0x7ff;
         let status = self.status_at(place)?;
@@ -161,33 +185,20 @@ impl Kernel {
         self.write_words(address, &words).map(|()| 0)
     }
 
-    /// Every file system is the same half-empty one of 1 TiB.
-    pub(crate) fn sys_statfs(&mut self, place: Place, address: u64) -> Answer {
+    /// Every file system is the same half-empty one of 1 TiB. Its counts have `width` bytes.
+    pub(crate) fn sys_statfs(&mut self, place: Place, address: u64, width: usize) -> Answer {
         const EXT4: u64 = 0xef53;
         const PROC: u64 = 0x9fa0;
         const BLOCKS: u64 = (1 << 40) / BLOCK;
+        const IDENTITY: [u8; 8] = [0; 8];
         const LONGEST_NAME: u64 = 255;
         const FLAGS_ARE_VALID: u64 = 0x20;
         let kind = if self.status_at(place)?.device == Inodes::SYNTHETIC_DEVICE { PROC } else { EXT4 };
         let (half, files) = (BLOCKS / 2, BLOCKS / 4);
-        let words = [
-            kind,
-            BLOCK,
-            BLOCKS,
-            half,
-            half,
-            files,
-            files / 2,
-            0,
-            LONGEST_NAME,
-            BLOCK,
-            FLAGS_ARE_VALID,
-            0,
-            0,
-            0,
-            0,
-        ];
-        self.write_words(address, &words).map(|()| 0)
+        let head = pack(self.long(), &[kind, BLOCK]);
+        let counts = pack(width, &[BLOCKS, half, half, files, files / 2]);
+        let tail = pack(self.long(), &[LONGEST_NAME, BLOCK, FLAGS_ARE_VALID, 0, 0, 0, 0]);
+        self.write_bytes(address, &[head, counts, IDENTITY.into(), tail].concat()).map(|()| 0)
     }
 
     pub(crate) fn sys_access(&mut self, place: Place, wanted: u32) -> Answer {

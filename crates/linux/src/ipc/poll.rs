@@ -127,7 +127,7 @@ impl Kernel {
     }
 
     pub(crate) fn sys_select(&mut self, count: i32, sets: [u64; 3], timeout: u64) -> Answer {
-        let length = if timeout == 0 { None } else { Some(from_timeval(self.read_words(timeout)?)?) };
+        let length = if timeout == 0 { None } else { Some(from_timeval(self.read_times(timeout)?)?) };
         let ready = self.select(count, sets, length)?;
         self.report_time_left(timeout, timeval);
         Ok(ready)
@@ -135,7 +135,7 @@ impl Kernel {
 
     pub(crate) fn sys_pselect(&mut self, count: i32, sets: [u64; 3], timeout: u64, mask: u64) -> Answer {
         let length = self.read_timeout(timeout)?;
-        let [mask, mask_size] = if mask == 0 { [0; 2] } else { self.read_words(mask)? };
+        let [mask, mask_size] = if mask == 0 { [0; 2] } else { self.read_longs(mask)? };
         self.mask_during_call(mask, mask_size)?;
         self.call_mut().remainder = timeout;
         let ready = self.select(count, sets, length)?;
@@ -146,7 +146,7 @@ impl Kernel {
     /// A timeout in read-only memory is left alone, as on Linux.
     fn report_time_left(&mut self, address: u64, format: fn(u64) -> [u64; 2]) {
         if let Some(deadline) = self.call().deadline {
-            let _ = self.write_words(address, &format(deadline.saturating_sub(self.now)));
+            let _ = self.write_times(address, &format(deadline.saturating_sub(self.now)));
         }
     }
 
@@ -158,7 +158,7 @@ impl Kernel {
         let count = (count as u64).min(self.limit(Resource::OpenFiles).max(SMALLEST_SET)) as usize;
         let (mut keys, mut ready, mut answers) = (Vec::new(), 0, Vec::new());
         for (address, meaning) in addresses.into_iter().zip(MEANINGS).filter(|&(address, _)| address != 0) {
-            let set = self.read_bytes(address, 8 * count.div_ceil(64))?;
+            let set = self.read_bytes(address, count.div_ceil(8).next_multiple_of(self.long()))?;
             let mut answer = vec![0; set.len()];
             for fd in (0..count).filter(|fd| set[fd / 8] >> (fd % 8) & 1 != 0) {
                 if self.readiness(self.file_of(fd as i32)?, meaning, &mut keys).events & meaning != 0 {

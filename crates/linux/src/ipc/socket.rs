@@ -3,7 +3,7 @@
 use super::channel::{Channel, Received};
 use super::pipe::Endpoint;
 use crate::Kernel;
-use crate::abi::{bytes_of, pair};
+use crate::abi::pair;
 use crate::errno::*;
 use crate::fs::{FileId, flags};
 use crate::sched::WaitKey;
@@ -15,7 +15,6 @@ const AF_INET: u32 = 2;
 const AF_INET6: u32 = 10;
 const SOL_SOCKET: u32 = 1;
 const SCM_RIGHTS: u32 = 1;
-const CONTROL_HEADER: u64 = 16;
 const MOST_FILES_IN_A_MESSAGE: u64 = 253;
 
 const PEEK: u32 = 2;
@@ -80,7 +79,7 @@ impl Kernel {
     }
 
     pub(crate) fn sys_sendmsg(&mut self, fd: i32, header: u64, options: u32) -> Answer {
-        let [_, _, vector, count, control, control_length] = self.read_words(header)?;
+        let [_, _, vector, count, control, control_length] = self.read_longs(header)?;
         let (buffers, files) =
             (self.read_buffers(vector, count)?, self.read_rights(control, control_length)?);
         self.send_message(fd, &buffers, &files, options)
@@ -95,20 +94,26 @@ impl Kernel {
         result
     }
 
+    /// The size of a `cmsghdr`: its length, level and type.
+    fn control_header(&self) -> u64 {
+        self.long() as u64 + 8
+    }
+
     fn read_rights(&mut self, mut address: u64, mut left: u64) -> Answer<Vec<FileId>> {
-        let mut files = Vec::new();
-        while left >= CONTROL_HEADER {
-            let [length, kind] = self.read_words(address)?;
-            require((CONTROL_HEADER..=left.min(1 << 16)).contains(&length), EINVAL)?;
-            for offset in
-                (CONTROL_HEADER..length - 3).step_by(4).filter(|_| kind == pair(SOL_SOCKET, SCM_RIGHTS))
+        let (mut files, long) = (Vec::new(), self.long());
+        while left >= self.control_header() {
+            let [length, kind] = self.read_fields(address, [long, 8])?;
+            require((self.control_header()..=left.min(1 << 16)).contains(&length), EINVAL)?;
+            for offset in (self.control_header()..length - 3)
+                .step_by(4)
+                .filter(|_| kind == pair(SOL_SOCKET, SCM_RIGHTS))
             {
                 require((files.len() as u64) < MOST_FILES_IN_A_MESSAGE, EINVAL)?;
                 let fd = self.read_u32(address + offset)?;
                 files.push(self.file_of(fd as i32)?);
             }
-            address += length.next_multiple_of(8);
-            left = left.saturating_sub(length.next_multiple_of(8));
+            address += length.next_multiple_of(long as u64);
+            left = left.saturating_sub(length.next_multiple_of(long as u64));
         }
         Ok(files)
     }
@@ -129,26 +134,24 @@ impl Kernel {
     }
 
     pub(crate) fn sys_recvmsg(&mut self, fd: i32, header: u64, options: u32) -> Answer {
-        let [name, _, vector, buffer_count, control, room] = self.read_words(header)?;
+        let [name, _, vector, buffer_count, control, room] = self.read_longs(header)?;
         let buffers = self.read_buffers(vector, buffer_count)?;
         let (count, Received { bytes, files, length }) = self.receive(fd, &buffers, options)?;
-        let fitting = (room.saturating_sub(CONTROL_HEADER) / 4) as usize;
+        let fitting = (room.saturating_sub(self.control_header()) / 4) as usize;
         let install = |&file: &FileId| self.install(file, 0, options & FILES_CLOSE_ON_EXEC != 0).ok();
         let fds: Vec<u8> =
             files.iter().take(fitting).map_while(install).flat_map(|fd| (fd as u32).to_le_bytes()).collect();
         files.iter().for_each(|&file| self.release_file(file));
 
-        let control_length = if fds.is_empty() { 0 } else { CONTROL_HEADER + fds.len() as u64 };
+        let control_length = if fds.is_empty() { 0 } else { self.control_header() + fds.len() as u64 };
         if control_length > 0 {
-            self.write_bytes(
-                control,
-                &[&bytes_of(&[control_length, pair(SOL_SOCKET, SCM_RIGHTS)])[..], &fds].concat(),
-            )?;
+            self.write_fields(control, &[self.long(), 8], &[control_length, pair(SOL_SOCKET, SCM_RIGHTS)])?;
+            self.write_bytes(control + self.control_header(), &fds)?;
         }
         let lost_bytes = if length > bytes.len() { TRUNCATED } else { 0 };
         let lost_files = if fds.len() / 4 < files.len() { CONTROL_TRUNCATED } else { 0 };
-        let used = control_length.next_multiple_of(8).min(room);
-        self.write_words(
+        let used = control_length.next_multiple_of(self.long() as u64).min(room);
+        self.write_longs(
             header,
             &[name, 0, vector, buffer_count, control, used, (lost_bytes | lost_files).into()],
         )?;
@@ -196,9 +199,12 @@ impl Kernel {
     /// Options are accepted and ignored, except for timeouts, whose loss would change what the guest does.
     pub(crate) fn sys_setsockopt(&mut self, fd: i32, level: u32, option: u32, value: u64) -> Answer {
         const TIMEOUTS: [u32; 2] = [20, 21];
+        const WIDE_TIMEOUTS: [u32; 2] = [66, 67];
         self.socket(fd, 0)?;
         require(level == SOL_SOCKET, EOPNOTSUPP)?;
-        require(!TIMEOUTS.contains(&option) || self.read_words(value)? == [0, 0], ENOPROTOOPT).map(|()| 0)
+        require(!TIMEOUTS.contains(&option) || self.read_longs(value)? == [0, 0], ENOPROTOOPT)?;
+        require(!WIDE_TIMEOUTS.contains(&option) || self.read_words(value)? == [0, 0], ENOPROTOOPT)
+            .map(|()| 0)
     }
 
     pub(crate) fn sys_getsockopt(

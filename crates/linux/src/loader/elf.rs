@@ -7,27 +7,30 @@ use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 use ergscope_vm::{Backing, PAGE_SIZE, Protection};
+use ergscope_x86::Bitness;
 use object::LittleEndian as Le;
-use object::elf::{self, FileHeader64, ProgramHeader64};
+use object::elf::{self, FileHeader32, FileHeader64};
+use object::read::elf::{FileHeader, ProgramHeader};
 
 use super::Executable;
 use crate::errno::*;
 use crate::mm::{USER_END, USER_START};
 use crate::{Kernel, LoadError};
 
-pub(super) const PROGRAM_HEADER_BYTES: u64 = 56;
 const LONGEST_INTERPRETER_PATH: u64 = 4096;
 
 /// A file whose headers make sense. Addresses are the file's own, before any bias.
 pub(super) struct Elf {
     file: File,
     pub(super) path: PathBuf,
+    pub(super) bitness: Bitness,
     pub(super) entry: u64,
     pub(super) interpreter: Option<Vec<u8>>,
     /// The pages from its first segment to its last.
     pub(super) span: Range<u64>,
     pub(super) alignment: u64,
     pub(super) headers_address: u64,
+    pub(super) header_size: u64,
     pub(super) header_count: u64,
     pub(super) executable_stack: bool,
     movable: bool,
@@ -51,8 +54,18 @@ fn page_start(address: u64) -> u64 {
 }
 
 impl Elf {
-    pub(super) fn parse(Executable { file, path, head }: Executable) -> Result<Elf, LoadError> {
-        check_identity(&head)?;
+    pub(super) fn parse(executable: Executable) -> Result<Elf, LoadError> {
+        match check_identity(&executable.head)? {
+            Bitness::Bits32 => Elf::parse_as::<FileHeader32<Le>>(executable, Bitness::Bits32),
+            Bitness::Bits64 => Elf::parse_as::<FileHeader64<Le>>(executable, Bitness::Bits64),
+        }
+    }
+
+    fn parse_as<Header: FileHeader<Endian = Le>>(
+        Executable { file, path, .. }: Executable,
+        bitness: Bitness,
+    ) -> Result<Elf, LoadError> {
+        let header_size = size_of::<Header::ProgramHeader>() as u64;
         let length = file.metadata().map_err(Stop::from)?.len();
         let check_within = |offset: u64, size: u64| match offset.saturating_add(size) {
             end if end <= length || size == 0 => Ok(()),
@@ -70,23 +83,28 @@ impl Elf {
         };
         let malformed = |()| unfit("its ELF headers are malformed");
 
-        let words = read(0, size_of::<FileHeader64<Le>>() as u64)?;
-        let (header, _) =
-            object::from_bytes::<FileHeader64<Le>>(object::bytes_of_slice(&words)).map_err(malformed)?;
-        match header.e_type.get(Le) {
-            elf::ET_EXEC | elf::ET_DYN if u64::from(header.e_phentsize.get(Le)) == PROGRAM_HEADER_BYTES => {}
+        let words = read(0, size_of::<Header>() as u64)?;
+        let (header, _) = object::from_bytes::<Header>(object::bytes_of_slice(&words)).map_err(malformed)?;
+        match header.e_type(Le) {
+            elf::ET_EXEC | elf::ET_DYN if u64::from(header.e_phentsize(Le)) == header_size => {}
             elf::ET_EXEC | elf::ET_DYN => return Err(malformed(())),
             elf::ET_REL => return Err(unfit("is an object file, which must be linked first")),
             _ => return Err(unfit("is an ELF file, but no program")),
         }
-        let (headers_offset, header_count) = (header.e_phoff.get(Le), u64::from(header.e_phnum.get(Le)));
-        let table = read(headers_offset, header_count * PROGRAM_HEADER_BYTES)?;
-        let headers: &[ProgramHeader64<Le>] =
+        let (headers_offset, header_count): (u64, u64) =
+            (header.e_phoff(Le).into(), u64::from(header.e_phnum(Le)));
+        let table = read(headers_offset, header_count * header_size)?;
+        let headers: &[Header::ProgramHeader] =
             object::slice_from_all_bytes(object::bytes_of_slice(&table)).map_err(malformed)?;
-        let of_type = |kind| headers.iter().filter(move |header| header.p_type.get(Le) == kind);
+        let of_type = |kind| headers.iter().filter(move |header| header.p_type(Le) == kind);
 
-        let loads = of_type(elf::PT_LOAD).filter(|load| load.p_memsz.get(Le) > 0);
-        let segments = loads.map(Segment::parse).collect::<Result<Vec<_>, _>>()?;
+        let loads = of_type(elf::PT_LOAD).filter(|load| load.p_memsz(Le).into() > 0);
+        let mut segments = loads.map(Segment::parse).collect::<Result<Vec<_>, _>>()?;
+        // A 32-bit program that says nothing of its stack is older than pages that cannot be executed.
+        let executes_data = bitness == Bitness::Bits32 && of_type(elf::PT_GNU_STACK).next().is_none();
+        if executes_data {
+            segments.iter_mut().for_each(|segment| segment.protection |= Protection::EXECUTE);
+        }
         segments.iter().try_for_each(|segment| check_within(segment.offset, segment.size_in_file))?;
         let start = segments
             .iter()
@@ -98,28 +116,31 @@ impl Elf {
             .iter()
             .find(|segment| headers_offset.wrapping_sub(segment.offset) < segment.size_in_file);
         let interpreter = of_type(elf::PT_INTERP).next().map(|header| {
-            let words = read(header.p_offset.get(Le), header.p_filesz.get(Le).min(LONGEST_INTERPRETER_PATH))?;
+            let words =
+                read(header.p_offset(Le).into(), header.p_filesz(Le).into().min(LONGEST_INTERPRETER_PATH))?;
             Ok::<_, LoadError>(
                 object::bytes_of_slice(&words).iter().copied().take_while(|&byte| byte != 0).collect(),
             )
         });
-        let alignments = of_type(elf::PT_LOAD).map(|load| load.p_align.get(Le));
-        if header.e_entry.get(Le) == 0 && header.e_type.get(Le) == elf::ET_DYN {
+        let alignments = of_type(elf::PT_LOAD).map(|load| load.p_align(Le).into());
+        if header.e_entry(Le).into() == 0 && header.e_type(Le) == elf::ET_DYN {
             return Err(unfit("is a shared library, not a program"));
         }
         Ok(Elf {
-            entry: header.e_entry.get(Le),
+            entry: header.e_entry(Le).into(),
             interpreter: interpreter.transpose()?,
             span: page_start(start)..end.next_multiple_of(PAGE_SIZE),
             alignment: alignments
-                .filter(|align| align.is_power_of_two())
+                .filter(|align: &u64| align.is_power_of_two())
                 .fold(PAGE_SIZE, u64::max)
                 .min(1 << 30),
             headers_address: holder.map_or(0, |segment| segment.address + (headers_offset - segment.offset)),
+            header_size,
             header_count,
-            executable_stack: of_type(elf::PT_GNU_STACK)
-                .any(|header| header.p_flags.get(Le) & elf::PF_X != 0),
-            movable: header.e_type.get(Le) == elf::ET_DYN,
+            bitness,
+            executable_stack: executes_data
+                || of_type(elf::PT_GNU_STACK).any(|header| header.p_flags(Le) & elf::PF_X != 0),
+            movable: header.e_type(Le) == elf::ET_DYN,
             segments,
             file,
             path,
@@ -133,15 +154,15 @@ impl Elf {
 }
 
 impl Segment {
-    fn parse(header: &ProgramHeader64<Le>) -> Result<Segment, LoadError> {
+    fn parse(header: &impl ProgramHeader<Endian = Le>) -> Result<Segment, LoadError> {
         let rights =
             [(elf::PF_R, Protection::READ), (elf::PF_W, Protection::WRITE), (elf::PF_X, Protection::EXECUTE)];
-        let granted = rights.into_iter().filter(|(flag, _)| header.p_flags.get(Le) & flag != 0);
+        let granted = rights.into_iter().filter(|(flag, _)| header.p_flags(Le) & flag != 0);
         let segment = Segment {
-            address: header.p_vaddr.get(Le),
-            size: header.p_memsz.get(Le),
-            offset: header.p_offset.get(Le),
-            size_in_file: header.p_filesz.get(Le),
+            address: header.p_vaddr(Le).into(),
+            size: header.p_memsz(Le).into(),
+            offset: header.p_offset(Le).into(),
+            size_in_file: header.p_filesz(Le).into(),
             protection: granted.map(|(_, right)| right).collect(),
         };
         let fits =
@@ -155,17 +176,17 @@ impl Segment {
     }
 }
 
-/// Says what a file is, if it is not an x86-64 ELF file.
-fn check_identity(head: &[u8]) -> Result<(), LoadError> {
+/// The word size of an x86 ELF file. Of any other file, it says what it is.
+fn check_identity(head: &[u8]) -> Result<Bitness, LoadError> {
     let (class, order, machine) = match *head {
         [] => return Err(unfit("is empty")),
         [0x7f, b'E', b'L', b'F', class, order, _, _, _, _, _, _, _, _, _, _, _, _, low, high, ..] => {
             (class, order, [low, high])
         }
         [0x7f, b'E', b'L', b'F', ..] => return Err(unfit("the file is cut short inside its ELF header")),
-        [b'M', b'Z', ..] => return Err(unfit("is a Windows program; only x86-64 Linux programs run")),
+        [b'M', b'Z', ..] => return Err(unfit("is a Windows program; only x86 Linux programs run")),
         [0xcf, 0xfa, 0xed, 0xfe, ..] => {
-            return Err(unfit("is a macOS program; only x86-64 Linux programs run"));
+            return Err(unfit("is a macOS program; only x86 Linux programs run"));
         }
         [0xef, 0xbb, 0xbf, b'#', b'!', ..] => return Err(unfit("has a byte-order mark before its #! line")),
         _ => return Err(unfit("is neither an ELF program nor a script with a #! line")),
@@ -173,9 +194,11 @@ fn check_identity(head: &[u8]) -> Result<(), LoadError> {
     let machine =
         if order == elf::ELFDATA2MSB { u16::from_be_bytes(machine) } else { u16::from_le_bytes(machine) };
     let architecture = match machine {
-        elf::EM_X86_64 if (class, order) == (elf::ELFCLASS64, elf::ELFDATA2LSB) => return Ok(()),
+        elf::EM_X86_64 if (class, order) == (elf::ELFCLASS64, elf::ELFDATA2LSB) => {
+            return Ok(Bitness::Bits64);
+        }
+        elf::EM_386 if (class, order) == (elf::ELFCLASS32, elf::ELFDATA2LSB) => return Ok(Bitness::Bits32),
         elf::EM_X86_64 => "x32".into(),
-        elf::EM_386 => "32-bit x86".into(),
         elf::EM_ARM => "32-bit ARM".into(),
         elf::EM_AARCH64 => "AArch64 (64-bit ARM)".into(),
         elf::EM_RISCV => "RISC-V".into(),
@@ -184,13 +207,13 @@ fn check_identity(head: &[u8]) -> Result<(), LoadError> {
         elf::EM_S390 => "IBM Z".into(),
         other => format!("ELF machine {other}"),
     };
-    Err(unfit(format!("is built for another architecture, {architecture}; only x86-64 programs run")))
+    Err(unfit(format!("is built for another architecture, {architecture}; only x86 programs run")))
 }
 
 impl Kernel {
     pub(super) fn map_elf(&mut self, elf: &Elf, bias: u64) -> Answer<()> {
         let (start, end) = (elf.span.start.wrapping_add(bias), elf.span.end.wrapping_add(bias));
-        require(USER_START <= start && start < end && end <= USER_END, ENOMEM)?;
+        require(USER_START <= start && start < end && end <= self.user_end(), ENOMEM)?;
         let name = elf.path.to_string_lossy();
         for segment in &elf.segments {
             let address = segment.address.wrapping_add(bias);

@@ -16,12 +16,13 @@ use self::elf::Elf;
 pub(crate) use self::stack::MOST_ARGUMENT_BYTES;
 use crate::errno::*;
 use crate::fs::{CWD, Follow};
-use crate::mm::{USER_END, USER_START};
+use crate::mm::USER_START;
 use crate::task::Resource;
 use crate::{Kernel, LoadError, abi};
 
 /// Where Linux puts a position-independent program when it does not randomise.
 const PROGRAM_BASE: u64 = 0x5555_5555_4000;
+const I386_PROGRAM_BASE: u64 = 0x5655_5000;
 const DEEPEST_SCRIPT_NESTING: usize = 5;
 /// How much of a file is read to tell its kind, and so the longest `#!` line.
 const HEAD_BYTES: usize = 256;
@@ -87,8 +88,17 @@ impl Kernel {
     fn open_elf(&mut self, executable: Executable) -> Result<Program, LoadError> {
         let main = Elf::parse(executable)?;
         let open = |path: &Vec<u8>| {
-            let elf = self.open_executable(path).and_then(Elf::parse);
-            elf.map_err(|error| error.about(&format!("its dynamic loader {}", shown(path))))
+            let elf = self.open_executable(path).and_then(Elf::parse).and_then(|elf| {
+                let other_size = || LoadError::new(ELIBBAD, "has another word size than the program");
+                (elf.bitness == main.bitness).then_some(elf).ok_or_else(other_size)
+            });
+            let hint = match &elf {
+                Err(error) if error.errno == ENOENT && main.bitness == Bitness::Bits32 => {
+                    " (Debian's package libc6-i386)"
+                }
+                _ => "",
+            };
+            elf.map_err(|error| error.about(&format!("its dynamic loader {}{hint}", shown(path))))
         };
         let interpreter = main.interpreter.as_ref().map(open).transpose()?;
         Ok(Program { main, interpreter })
@@ -126,11 +136,14 @@ impl Kernel {
     }
 
     fn map_program(&mut self, Program { main, interpreter }: &Program, command: &Command) -> Answer<()> {
-        let stack_room = self.limit(Resource::Stack).clamp(127 << 20, 1 << 40) + (1 << 20);
-        let mapping_top = (USER_END - stack_room) & !(PAGE_SIZE - 1);
+        self.set_bitness(main.bitness);
+        let (base, most_stack) =
+            if self.is_i386() { (I386_PROGRAM_BASE, 1 << 30) } else { (PROGRAM_BASE, 1 << 40) };
+        let stack_room = self.limit(Resource::Stack).clamp(127 << 20, most_stack) + (1 << 20);
+        let mapping_top = (self.user_end() - stack_room) & !(PAGE_SIZE - 1);
         self.apply_stack_limit();
 
-        let bias = main.bias_at(PROGRAM_BASE.next_multiple_of(main.alignment));
+        let bias = main.bias_at(base.next_multiple_of(main.alignment));
         self.map_elf(main, bias)?;
         let (mut entry, mut interpreter_base) = (main.entry.wrapping_add(bias), 0);
         if let Some(interpreter) = interpreter {
@@ -144,8 +157,8 @@ impl Kernel {
         let layout = self.layout_mut();
         let end = main.span.end.wrapping_add(bias);
         (layout.executable, layout.heap, layout.mapping_top) = (main.path.clone(), end..end, mapping_top);
-        let mut registers = Registers::new(Bitness::Bits64);
-        registers.rip = entry;
+        let mut registers = Registers::new(main.bitness);
+        registers.rip = abi::truncate(main.bitness, entry);
         registers.gpr[abi::RSP] = self.build_stack(command, main, bias, interpreter_base)?;
         self.thread_mut().registers = registers;
         Ok(())

@@ -6,9 +6,8 @@
 use ergscope_vm::{Backing, PAGE_SIZE, Protection};
 
 use super::Command;
-use super::elf::{Elf, PROGRAM_HEADER_BYTES};
+use super::elf::Elf;
 use crate::errno::*;
-use crate::mm::USER_END;
 use crate::time::{SECOND, TICK_NS};
 use crate::{Kernel, LoadError};
 
@@ -17,7 +16,6 @@ const POINTERS_STEP: u64 = 16 << 10;
 /// How much stack is mapped below the first stack pointer; it grows from there.
 const FIRST_STACK: u64 = 128 << 10;
 const RANDOM_BYTES: usize = 16;
-const PLATFORM: &[u8] = b"x86_64\0";
 /// What `sysconf` reports as `ARG_MAX` for the usual stack limit.
 pub(crate) const MOST_ARGUMENT_BYTES: usize = 2 << 20;
 
@@ -68,13 +66,15 @@ impl Kernel {
         bias: u64,
         interpreter: u64,
     ) -> Answer {
-        let mut strings = [&self.random_bytes(RANDOM_BYTES), PLATFORM].concat();
+        let platform: &[u8] = if self.is_i386() { b"i686\0" } else { b"x86_64\0" };
+        let top = self.user_end();
+        let mut strings = [&self.random_bytes(RANDOM_BYTES), platform].concat();
         let args_start = strings.len() as u64;
         let args = append(&mut strings, &command.args);
         let env_start = strings.len() as u64;
         let env = append(&mut strings, &command.env);
         let path = append(&mut strings, std::slice::from_ref(&command.path))[0];
-        let base = USER_END - (strings.len() as u64 + 8).next_multiple_of(STRINGS_STEP);
+        let base = top - (strings.len() as u64 + 8).next_multiple_of(STRINGS_STEP);
 
         let (uid, gid) = (self.credentials.uid.into(), self.credentials.gid.into());
         let auxiliary = [
@@ -83,7 +83,7 @@ impl Kernel {
             [AT_PAGESZ, PAGE_SIZE],
             [AT_CLKTCK, SECOND / TICK_NS],
             [AT_PHDR, elf.headers_address.wrapping_add(bias)],
-            [AT_PHENT, PROGRAM_HEADER_BYTES],
+            [AT_PHENT, elf.header_size],
             [AT_PHNUM, elf.header_count],
             [AT_BASE, interpreter],
             [AT_FLAGS, 0],
@@ -108,14 +108,9 @@ impl Kernel {
 
         let mut protection = Protection::READ | Protection::WRITE;
         protection.set(Protection::EXECUTE, elf.executable_stack);
-        self.user().map_named(
-            stack_pointer - FIRST_STACK..USER_END,
-            protection,
-            Backing::Stack,
-            "[stack]",
-        )?;
+        self.user().map_named(stack_pointer - FIRST_STACK..top, protection, Backing::Stack, "[stack]")?;
         self.write_bytes(base, &strings)?;
-        self.write_words(stack_pointer, &words)?;
+        self.write_longs(stack_pointer, &words)?;
         let layout = self.layout_mut();
         layout.stack_start = stack_pointer;
         layout.arguments = base + args_start..base + env_start;

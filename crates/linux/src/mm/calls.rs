@@ -68,6 +68,7 @@ impl Kernel {
     fn place_mapping(&mut self, hint: u64, length: u64, flags: u64) -> Answer<Range<u64>> {
         if flags & (FIXED | FIXED_NO_REPLACE) != 0 {
             let range = page_range(hint, length)?;
+            require(range.end <= self.user_end(), ENOMEM)?;
             require(hint >= USER_START, EPERM)?;
             require(flags & FIXED_NO_REPLACE == 0 || self.user().is_free(range.clone()), EEXIST)?;
             return Ok(range);
@@ -137,7 +138,8 @@ impl Kernel {
         let to = if flags == MOVE_TO_TARGET {
             self.place_mapping(target, new, FIXED)?
         } else {
-            match page_range(address, new).map(|to| self.user().remap(from.clone(), to)) {
+            let in_place = require(address + new <= self.user_end(), ENOMEM).and(page_range(address, new));
+            match in_place.map(|to| self.user().remap(from.clone(), to)) {
                 Ok(Err(MapError::Occupied)) | Err(_) if flags == MAY_MOVE => self.place_mapping(0, new, 0)?,
                 in_place => return Ok(in_place?.map(|()| address)?),
             }
@@ -160,7 +162,7 @@ impl Kernel {
             self.user().unmap(new..old)?;
         } else if new > old {
             self.check_growth(new - old, true)?;
-            require(self.user().is_free(old..new + PAGE_SIZE), ENOMEM)?;
+            require(new <= self.user_end() && self.user().is_free(old..new + PAGE_SIZE), ENOMEM)?;
             self.user().map_named(
                 old..new,
                 Protection::READ | Protection::WRITE,

@@ -19,6 +19,8 @@ pub(crate) type SpaceIndex = u32;
 pub(crate) const USER_START: u64 = 0x1_0000;
 /// The end of user space, and the top of the first stack.
 pub(crate) const USER_END: u64 = ADDRESS_LIMIT - PAGE_SIZE;
+/// The same for a 32-bit program on a 64-bit kernel.
+const I386_USER_END: u64 = (1 << 32) - 2 * PAGE_SIZE;
 
 /// What the kernel keeps beside an address space's pages.
 pub(crate) struct AddressSpace {
@@ -58,6 +60,27 @@ impl Kernel {
         &self.spaces[self.thread().space]
     }
 
+    /// The word size of the current thread's program.
+    pub(crate) fn bitness(&self) -> Bitness {
+        self.space().code.bitness()
+    }
+
+    pub(crate) fn is_i386(&self) -> bool {
+        self.bitness() == Bitness::Bits32
+    }
+
+    /// Gives the current thread's space, in which nothing has run yet, its word size.
+    pub(crate) fn set_bitness(&mut self, bitness: Bitness) {
+        if bitness != self.bitness() {
+            let space = self.thread().space;
+            self.spaces[space].code = CodeCache::new(bitness);
+        }
+    }
+
+    pub(crate) fn user_end(&self) -> u64 {
+        if self.is_i386() { I386_USER_END } else { USER_END }
+    }
+
     pub(crate) fn layout_mut(&mut self) -> &mut Layout {
         let space = self.thread().space;
         &mut self.spaces[space].layout
@@ -65,16 +88,16 @@ impl Kernel {
 
     pub(crate) fn create_space(&mut self) -> SpaceIndex {
         let id = self.memory.create_space();
-        self.adopt_space(id, Layout::default())
+        self.adopt_space(id, Bitness::Bits64, Layout::default())
     }
 
     pub(crate) fn fork_space(&mut self) -> SpaceIndex {
         let id = self.memory.fork_space(SpaceId(self.thread().space));
-        self.adopt_space(id, self.space().layout.clone())
+        self.adopt_space(id, self.bitness(), self.space().layout.clone())
     }
 
-    fn adopt_space(&mut self, id: SpaceId, layout: Layout) -> SpaceIndex {
-        self.spaces.put(id.0, AddressSpace { code: CodeCache::new(Bitness::Bits64), users: 1, layout });
+    fn adopt_space(&mut self, id: SpaceId, bitness: Bitness, layout: Layout) -> SpaceIndex {
+        self.spaces.put(id.0, AddressSpace { code: CodeCache::new(bitness), users: 1, layout });
         id.0
     }
 

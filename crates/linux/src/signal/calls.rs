@@ -11,21 +11,28 @@ pub(crate) const SMALLEST_ALT_STACK: u64 = 2048;
 impl Kernel {
     pub(crate) fn sys_sigaction(&mut self, signal: u64, new: u64, old: u64, set_size: u64) -> Answer {
         require(set_size == SET_SIZE, EINVAL)?;
+        let widths = [self.long(), self.long(), self.long(), SET_SIZE as usize];
+        let new = (new != 0).then(|| self.read_fields(new, widths)).transpose()?;
+        let previous = self.swap_action(signal, new)?;
+        if old != 0 {
+            self.write_fields(old, &widths, &previous)?;
+        }
+        Ok(0)
+    }
+
+    /// Returns a signal's handler, flags, restorer and mask, and sets them if there are new ones.
+    pub(super) fn swap_action(&mut self, signal: u64, new: Option<[u64; 4]>) -> Answer<[u64; 4]> {
         let signal = Signal::new(signal).ok_or(EINVAL)?;
         let previous = self.process().heritage.actions.of(signal);
-        if new != 0 {
+        if let Some([handler, flags, restorer, mask]) = new {
             require(!SignalSet::UNBLOCKABLE.contains(signal), EINVAL)?;
-            let [handler, flags, restorer, mask] = self.read_words(new)?;
             let actions = &mut self.process_mut().heritage.actions;
             actions.set(signal, Action { handler, flags, restorer, mask: SignalSet::blockable(mask) });
             if actions.effect(signal) == Effect::Ignore {
                 self.discard_signals(self.pid(), SignalSet::of(&[signal]));
             }
         }
-        if old != 0 {
-            self.write_words(old, &[previous.handler, previous.flags, previous.restorer, previous.mask.0])?;
-        }
-        Ok(0)
+        Ok([previous.handler, previous.flags, previous.restorer, previous.mask.0])
     }
 
     pub(crate) fn read_signal_set(&mut self, address: u64, size: u64) -> Answer<SignalSet> {
@@ -82,7 +89,7 @@ impl Kernel {
             return self.block(&[WaitKey::Signal(self.pid())], OnSignal::Fail);
         };
         if info != 0 {
-            self.write_words(info, &taken.words())?;
+            self.write_words(info, &taken.words(self.bitness()))?;
         }
         Ok(taken.signal.number())
     }
@@ -90,11 +97,11 @@ impl Kernel {
     pub(crate) fn sys_sigaltstack(&mut self, new: u64, old: u64) -> Answer {
         let previous = self.thread().alt_stack.words(self.thread().registers.gpr[abi::RSP]);
         if new != 0 {
-            let words = self.read_words(new)?;
+            let words = self.read_longs(new)?;
             self.set_alt_stack(words)?;
         }
         if old != 0 {
-            self.write_words(old, &previous)?;
+            self.write_longs(old, &previous)?;
         }
         Ok(0)
     }

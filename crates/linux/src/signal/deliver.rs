@@ -86,11 +86,12 @@ impl Kernel {
 
     /// Ends a blocked call so that a handler can run. Signals without handlers leave the call as it is.
     fn interrupt_call(&mut self, handler_restarts: bool) {
-        let Some(call) = self.abandon_call() else { return };
-        if call.remainder != 0 {
+        if let Some(call) = self.thread().call.as_ref().filter(|call| call.remainder != 0) {
             let left = call.deadline.unwrap_or(0).saturating_sub(self.now);
-            let _ = self.write_words(call.remainder, &timespec(left));
+            let _ = self.write_times(call.remainder, &timespec(left));
         }
+        let Some(call) = self.abandon_call() else { return };
+        let interrupted = abi::truncate(self.bitness(), abi::error_result(EINTR));
         let restarts = call.on_signal == OnSignal::Restart
             || call.on_signal == OnSignal::Restartable && handler_restarts;
         let registers = &mut self.thread_mut().registers;
@@ -100,7 +101,7 @@ impl Kernel {
             registers.rip = registers.rip.wrapping_sub(abi::SYSCALL_LENGTH);
             call.number
         } else {
-            abi::error_result(EINTR)
+            interrupted
         };
     }
 }

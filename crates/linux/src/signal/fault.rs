@@ -1,7 +1,7 @@
 //! From the processor's exceptions to signals.
 
 use ergscope_vm::{Access, Cause, Fault};
-use ergscope_x86::{Bitness, Syntax, Trap};
+use ergscope_x86::{Syntax, Trap};
 
 use super::frame::Exception;
 use super::{Info, Signal, code};
@@ -27,9 +27,13 @@ impl Kernel {
                 (Signal::FPE, self.float_code(trap), rip, 19, "unmasked floating-point exception")
             }
             Trap::Interrupt(vector @ (1 | 3)) => (Signal::TRAP, code::KERNEL, 0, vector.into(), "breakpoint"),
-            Trap::Interrupt(0x80) => {
-                (Signal::SEGV, code::KERNEL, 0, 13, "32-bit system call, which is not simulated")
-            }
+            Trap::Interrupt(0x80) => (
+                Signal::SEGV,
+                code::KERNEL,
+                0,
+                13,
+                "32-bit system call from a 64-bit program, which is not simulated",
+            ),
             _ => (
                 Signal::SEGV,
                 code::KERNEL,
@@ -99,10 +103,11 @@ impl Kernel {
         let readable =
             (1..=LONGEST_INSTRUCTION).rev().find_map(|length| self.read_bytes(address, length).ok());
         let bytes = readable.unwrap_or_default();
-        if bytes.first() == Some(&0x62) {
+        // In 32-bit code, the same byte starts `bound` if a memory operand follows.
+        if matches!(bytes[..], [0x62, next, ..] if !self.is_i386() || next >= 0xc0) {
             return "AVX-512, which the simulated processor lacks; build with -march=x86-64-v3".into();
         }
-        let line = ergscope_x86::disassemble(&bytes, address, Bitness::Bits64, Syntax::Intel).next();
+        let line = ergscope_x86::disassemble(&bytes, address, self.bitness(), Syntax::Intel).next();
         line.map_or_else(|| "unreadable".into(), |line| line.text)
     }
 }

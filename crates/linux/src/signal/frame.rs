@@ -1,6 +1,6 @@
 //! The frame that a handler runs on, and the return through it.
 
-use ergscope_x86::Registers;
+use ergscope_x86::{Bitness, Registers};
 
 use super::{Action, AltStack, Info, Signal, SignalSet};
 use crate::Kernel;
@@ -41,13 +41,70 @@ pub(super) struct Exception {
     pub(super) address: u64,
 }
 
-fn extended_state(registers: &Registers) -> Vec<u8> {
+/// The XSAVE image of a frame, where `preceding` bytes of older state lie before it.
+pub(super) fn extended_state(registers: &Registers, preceding: usize) -> Vec<u8> {
     let mut image = registers.save_extended().to_vec();
     let size = image.len() as u32;
-    let note = bytes_of(&[pair(FIRST_MAGIC, size + 4), X87_SSE_AVX, size.into()]);
+    let note = bytes_of(&[pair(FIRST_MAGIC, preceding as u32 + size + 4), X87_SSE_AVX, size.into()]);
     image[SOFTWARE_BYTES..][..note.len()].copy_from_slice(&note);
     image.extend(SECOND_MAGIC.to_le_bytes());
     image
+}
+
+/// What a handler finds on its stack and in its registers.
+pub(super) struct Frame {
+    /// The handler's stack pointer, where `bytes` go.
+    pub(super) bottom: u64,
+    pub(super) bytes: Vec<u8>,
+    pub(super) float_address: u64,
+    pub(super) float_state: Vec<u8>,
+    /// Registers, with their values.
+    pub(super) arguments: Vec<(usize, u64)>,
+}
+
+/// What goes into a frame.
+pub(super) struct Delivery<'a> {
+    pub(super) action: Action,
+    pub(super) info: &'a Info,
+    pub(super) exception: Exception,
+    /// The mask to go back to.
+    pub(super) mask: SignalSet,
+    pub(super) registers: &'a Registers,
+    pub(super) alt_stack: AltStack,
+}
+
+impl Delivery<'_> {
+    /// The frame of a 64-bit program, below `top`.
+    fn frame(&self, top: u64) -> Frame {
+        let Delivery { action, info, exception, mask, registers, alt_stack } = *self;
+        let float_state = extended_state(registers, 0);
+        let float_address = top.wrapping_sub(float_state.len() as u64) & !63;
+        let mut context = [0; CONTEXT_WORDS];
+        context[0] = CONTEXT_FLAGS;
+        context[STACK..REGISTERS].copy_from_slice(&alt_stack.words(registers.gpr[RSP]));
+        context[REGISTERS..RIP].copy_from_slice(&SAVED.map(|register| registers.gpr[register]));
+        let Exception { vector, error_code, address } = exception;
+        let rest = [
+            registers.rip,
+            registers.rflags(),
+            SELECTORS,
+            error_code,
+            vector,
+            mask.0,
+            address,
+            float_address,
+        ];
+        context[RIP..=FLOAT_STATE].copy_from_slice(&rest);
+        context[MASK] = mask.0;
+        let bytes = bytes_of(&[&[action.restorer][..], &context, &info.words(Bitness::Bits64)].concat());
+        // As after a call, the stack is 16-byte aligned above the return address.
+        let bottom = (float_address.wrapping_sub(bytes.len() as u64) & !15).wrapping_sub(8);
+        let context_address = bottom.wrapping_add(8);
+        let info_address = context_address.wrapping_add(8 * CONTEXT_WORDS as u64);
+        let arguments =
+            vec![(RAX, 0), (RDI, info.signal.number()), (RSI, info_address), (RDX, context_address)];
+        Frame { bottom, bytes, float_address, float_state, arguments }
+    }
 }
 
 impl Kernel {
@@ -65,34 +122,13 @@ impl Kernel {
         let top = if switches {
             alt_stack.base.wrapping_add(alt_stack.size)
         } else {
-            old_top.wrapping_sub(RED_ZONE)
+            old_top.wrapping_sub(if self.is_i386() { 0 } else { RED_ZONE })
         };
-
-        let image = extended_state(registers);
-        let image_address = top.wrapping_sub(image.len() as u64) & !63;
-        let mut context = [0; CONTEXT_WORDS];
-        context[0] = CONTEXT_FLAGS;
-        context[STACK..REGISTERS].copy_from_slice(&alt_stack.words(old_top));
-        context[REGISTERS..RIP].copy_from_slice(&SAVED.map(|register| registers.gpr[register]));
-        let Exception { vector, error_code, address } = exception;
-        let rest = [
-            registers.rip,
-            registers.rflags(),
-            SELECTORS,
-            error_code,
-            vector,
-            mask.0,
-            address,
-            image_address,
-        ];
-        context[RIP..=FLOAT_STATE].copy_from_slice(&rest);
-        context[MASK] = mask.0;
-        let frame = [&[action.restorer][..], &context, &info.words()].concat();
-        // As after a call, the stack is 16-byte aligned above the return address.
-        let bottom = (image_address.wrapping_sub(8 * frame.len() as u64) & !15).wrapping_sub(8);
-        require(!(switches || alt_stack.holds(old_top)) || bottom > alt_stack.base, EFAULT)?;
-        self.write_bytes(image_address, &image)?;
-        self.write_words(bottom, &frame)?;
+        let delivery = Delivery { action, info, exception, mask, registers, alt_stack };
+        let frame = if self.is_i386() { delivery.i386_frame(top) } else { delivery.frame(top) };
+        require(!(switches || alt_stack.holds(old_top)) || frame.bottom > alt_stack.base, EFAULT)?;
+        self.write_bytes(frame.float_address, &frame.float_state)?;
+        self.write_bytes(frame.bottom, &frame.bytes)?;
 
         let thread = self.thread_mut();
         if alt_stack.auto_disarm {
@@ -100,18 +136,20 @@ impl Kernel {
         }
         let registers = &mut thread.registers;
         registers.rip = action.handler;
-        registers.gpr[RSP] = bottom;
-        registers.gpr[RAX] = 0;
-        registers.gpr[RDI] = info.signal.number();
-        registers.gpr[RDX] = bottom + 8;
-        registers.gpr[RSI] = bottom + 8 + 8 * CONTEXT_WORDS as u64;
+        registers.gpr[RSP] = frame.bottom;
+        frame.arguments.into_iter().for_each(|(register, value)| registers.gpr[register] = value);
         registers.set_rflags(registers.rflags() & !TRAP_AND_DIRECTION_FLAGS);
         registers.reset_extended();
         Ok(())
     }
 
     pub(crate) fn sys_sigreturn(&mut self) -> Answer {
-        if self.pop_signal_frame().is_err() {
+        let popped = self.pop_signal_frame();
+        self.leave_handler(popped)
+    }
+
+    pub(super) fn leave_handler(&mut self, popped: Answer<()>) -> Answer {
+        if popped.is_err() {
             self.crash(Signal::SEGV, "a handler returned through a damaged signal frame");
         }
         Err(Stop::NoReturn)
@@ -133,7 +171,7 @@ impl Kernel {
         Ok(())
     }
 
-    fn restore_extended_state(&mut self, address: u64) -> Answer<()> {
+    pub(super) fn restore_extended_state(&mut self, address: u64) -> Answer<()> {
         if address == 0 {
             self.thread_mut().registers.reset_extended();
             return Ok(());

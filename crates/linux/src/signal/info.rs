@@ -1,5 +1,7 @@
 //! What comes with a signal: `siginfo_t`.
 
+use ergscope_x86::Bitness;
+
 use super::Signal;
 use crate::abi::pair;
 use crate::task::{Change, Pid};
@@ -47,11 +49,22 @@ impl Info {
         Info { signal, code, fields: [pair(pid, uid), status, 0, 0] }
     }
 
-    /// As a `siginfo_t`.
-    pub(crate) fn words(&self) -> [u64; 16] {
+    /// As a `siginfo_t`. In a 32-bit program the union starts earlier, and holds shorter pointers and `long`s.
+    pub(crate) fn words(&self, bitness: Bitness) -> [u64; 16] {
+        let (code, [first, second, third, fourth]) = (self.code as u32, self.fields);
+        let rest = match bitness {
+            Bitness::Bits64 => [code.into(), first, second, third, fourth],
+            Bitness::Bits32 => [
+                pair(code, first as u32),
+                first >> 32 | second << 32,
+                pair(third as u32, fourth as u32),
+                0,
+                0,
+            ],
+        };
         let mut words = [0; 16];
-        words[..2].copy_from_slice(&[self.signal.number(), u64::from(self.code as u32)]);
-        words[2..6].copy_from_slice(&self.fields);
+        words[0] = self.signal.number();
+        words[1..6].copy_from_slice(&rest);
         words
     }
 

@@ -4,6 +4,7 @@ mod calls;
 mod deliver;
 mod fault;
 mod frame;
+mod i386;
 mod info;
 mod send;
 
@@ -156,6 +157,8 @@ impl Action {
     const IGNORE: u64 = 1;
     const NO_CHILD_STOP: u64 = 1;
     const NO_CHILD_WAIT: u64 = 2;
+    const WITH_INFO: u64 = 4;
+    const HAS_RESTORER: u64 = 0x0400_0000;
     const ON_STACK: u64 = 0x0800_0000;
     const RESTART: u64 = 0x1000_0000;
     const NO_DEFER: u64 = 0x4000_0000;

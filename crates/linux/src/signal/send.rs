@@ -66,7 +66,8 @@ impl Kernel {
     }
 
     fn read_info(&mut self, signal: Signal, address: u64) -> Answer<Info> {
-        let [_, code, fields @ ..] = self.read_words::<6>(address)?;
+        let long = self.long();
+        let [_, code, fields @ ..] = self.read_fields(address, [8, long, 8, long, long, long])?;
         Ok(Info { signal, code: code as i32, fields })
     }
 

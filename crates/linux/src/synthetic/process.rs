@@ -6,7 +6,7 @@ use ergscope_vm::{PAGE_SIZE, Protection, Region, SpaceId};
 
 use super::{Entry, directory, lines, link};
 use crate::Kernel;
-use crate::abi::bytes_of;
+use crate::abi::pack;
 use crate::task::{Pid, State, Thread, Tid};
 use crate::time::{Clock, TICK_NS};
 
@@ -37,7 +37,10 @@ impl Kernel {
         let (process, layout) = (&self.processes[thread.pid], &self.spaces[thread.space].layout);
         match *path {
             [] => directory(NAMES),
-            ["auxv"] => Some(Entry::Text(bytes_of(&layout.auxiliary_vector))),
+            ["auxv"] => {
+                let long = self.spaces[thread.space].code.bitness().bytes();
+                Some(Entry::Text(pack(long.into(), &layout.auxiliary_vector)))
+            }
             ["cmdline"] => self.memory_of(tid, layout.arguments.clone()),
             ["environ"] => self.memory_of(tid, layout.environment.clone()),
             ["comm"] => lines(String::from_utf8_lossy(&thread.name)),

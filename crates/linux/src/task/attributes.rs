@@ -1,6 +1,7 @@
 //! Small settings of a thread: its name, segment bases, affinity and scheduling class.
 
 use crate::Kernel;
+use crate::abi::bytes_of;
 use crate::errno::*;
 use crate::sched::CpuSet;
 use crate::signal::Signal;
@@ -67,9 +68,11 @@ impl Kernel {
     }
 
     pub(crate) fn sys_sched_getaffinity(&mut self, tid: i32, size: u32, address: u64) -> Answer {
-        let words = self.threads[self.thread_by_id(tid)?].affinity.words().to_vec();
-        require(size.is_multiple_of(8) && size as usize >= 8 * words.len(), EINVAL)?;
-        self.write_words(address, &words).map(|()| 8 * words.len() as u64)
+        let (size, mut mask) =
+            (size as usize, bytes_of(self.threads[self.thread_by_id(tid)?].affinity.words()));
+        require(size.is_multiple_of(self.long()) && 8 * size >= self.cpus(), EINVAL)?;
+        mask.truncate(size);
+        self.write_bytes(address, &mask).map(|()| mask.len() as u64)
     }
 
     pub(crate) fn sys_getcpu(&mut self, cpu: u64, node: u64) -> Answer {
@@ -97,7 +100,7 @@ impl Kernel {
     }
 
     pub(crate) fn sys_sched_rr_get_interval(&mut self, address: u64) -> Answer {
-        self.write_words(address, &timespec(self.platform.quantum_ns)).map(|()| 0)
+        self.write_times(address, &timespec(self.platform.quantum_ns)).map(|()| 0)
     }
 
     /// Niceness is remembered, and the scheduler ignores it. Groups and users stand for the caller.

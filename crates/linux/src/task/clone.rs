@@ -72,22 +72,25 @@ impl Kernel {
             self.give_up(format!("the guest reached the limit of {MOST_ADDRESS_SPACES} live processes"));
             return fail(EAGAIN);
         }
+        let mut registers = self.thread().registers.clone();
+        if has(SETTLS) && self.is_i386() {
+            self.read_thread_segment(args.tls)?.install(&mut registers)?;
+        } else if has(SETTLS) {
+            registers.fs_base = args.tls;
+        }
         let tid = self.new_id()?;
         let pid = if has(THREAD) { self.pid() } else { tid };
         let space = if has(VM) { self.share_space() } else { self.fork_space() };
 
         let parent = self.thread();
-        let mut child = Thread::new(pid, space, parent.registers.clone(), parent.affinity.clone());
+        let mut child = Thread::new(pid, space, registers, parent.affinity.clone());
         (child.name, child.mask) = (parent.name.clone(), parent.mask);
         child.registers.gpr[abi::RAX] = 0;
         if !has(VM) || has(VFORK) {
             child.alt_stack = parent.alt_stack;
         }
         if args.stack != 0 {
-            child.registers.gpr[abi::RSP] = args.stack;
-        }
-        if has(SETTLS) {
-            child.registers.fs_base = args.tls;
+            child.registers.gpr[abi::RSP] = abi::truncate(self.bitness(), args.stack);
         }
         if has(CHILD_CLEARTID) {
             child.clear_tid = args.child_tid;

@@ -43,7 +43,8 @@ impl Kernel {
     fn read_strings(&mut self, list: u64) -> Answer<Vec<Vec<u8>>> {
         let (mut strings, mut room) = (Vec::new(), MOST_ARGUMENT_BYTES);
         while list != 0
-            && let [address @ (1..)] = self.read_words(list.wrapping_add(8 * strings.len() as u64))?
+            && let [address @ (1..)] =
+                self.read_longs(list.wrapping_add((self.long() * strings.len()) as u64))?
         {
             let text = self.read_string_up_to(address, room)?;
             room = room.checked_sub(text.len() + 1 + 8).ok_or(E2BIG)?;

@@ -184,15 +184,15 @@ impl Kernel {
     }
 
     pub(crate) fn sys_set_robust_list(&mut self, head: u64, size: u64) -> Answer {
-        require(size == 24, EINVAL)?;
+        require(size == 3 * self.long() as u64, EINVAL)?;
         self.thread_mut().robust_list = head;
         Ok(0)
     }
 
     pub(crate) fn sys_get_robust_list(&mut self, tid: i32, head: u64, size: u64) -> Answer {
         let list = self.threads[self.thread_by_id(tid)?].robust_list;
-        self.write_words(head, &[list])?;
-        self.write_words(size, &[24]).map(|()| 0)
+        self.write_longs(head, &[list])?;
+        self.write_longs(size, &[3 * self.long() as u64]).map(|()| 0)
     }
 
     /// Tells other threads that the current one leaves its address space. Bad addresses are ignored, as on Linux.
@@ -209,12 +209,12 @@ impl Kernel {
 
     fn walk_robust_list(&mut self, head: u64) -> Answer<()> {
         // The lowest bit of a link marks a priority-inheriting lock.
-        let [mut entry, offset, pending] = self.read_words(head)?;
+        let [mut entry, offset, pending] = self.read_longs(head)?;
         for _ in 0..LONGEST_ROBUST_LIST {
             if entry & !1 == head {
                 break;
             }
-            let [next] = self.read_words(entry & !1)?;
+            let [next] = self.read_longs(entry & !1)?;
             if entry != pending {
                 self.abandon_lock((entry & !1).wrapping_add(offset))?;
             }
@@ -224,6 +224,8 @@ impl Kernel {
     }
 
     fn abandon_lock(&mut self, address: u64) -> Answer<()> {
+        // The offset from a link to its lock is signed.
+        let address = crate::abi::truncate(self.bitness(), address);
         let word = self.read_u32(address)?;
         if word & OWNER == self.current {
             self.write_u32(address, word & HAS_WAITERS | OWNER_DIED)?;

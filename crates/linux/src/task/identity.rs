@@ -2,6 +2,7 @@
 
 use super::{LAUNCHER, Pid, Tid};
 use crate::Kernel;
+use crate::abi::pack;
 use crate::errno::*;
 use crate::time::{Clock, SECOND};
 
@@ -24,6 +25,12 @@ impl Credentials {
     }
 }
 
+/// A user's or group's id in a field of `width` bytes. One that is too large for the oldest calls reads as "nobody".
+pub(crate) fn fit_id(id: u32, width: usize) -> u64 {
+    const NOBODY: u64 = 65_534;
+    if width == 2 && id > u16::MAX.into() { NOBODY } else { id.into() }
+}
+
 impl Kernel {
     /// The thread that a call names, where 0 is the caller.
     pub(crate) fn thread_by_id(&self, id: i32) -> Answer<Tid> {
@@ -44,17 +51,21 @@ impl Kernel {
         require(ids.iter().all(|&id| id as u32 == own || id as u32 == u32::MAX), EPERM).map(|()| 0)
     }
 
-    pub(crate) fn sys_get_ids(&mut self, own: u32, addresses: &[u64]) -> Answer {
-        addresses.iter().try_for_each(|&address| self.write_u32(address, own)).map(|()| 0)
+    /// An id has `width` bytes.
+    pub(crate) fn sys_get_ids(&mut self, own: u32, addresses: &[u64], width: usize) -> Answer {
+        addresses
+            .iter()
+            .try_for_each(|&address| self.write_fields(address, &[width], &[fit_id(own, width)]))
+            .map(|()| 0)
     }
 
-    pub(crate) fn sys_getgroups(&mut self, room: i32, address: u64) -> Answer {
+    pub(crate) fn sys_getgroups(&mut self, room: i32, address: u64, width: usize) -> Answer {
         let count = self.credentials.groups.len();
         if room != 0 {
             require(room > 0 && room as usize >= count, EINVAL)?;
-            let bytes: Vec<u8> =
-                self.credentials.groups.iter().flat_map(|group| group.to_le_bytes()).collect();
-            self.write_bytes(address, &bytes)?;
+            let groups: Vec<u64> =
+                self.credentials.groups.iter().map(|&group| fit_id(group, width)).collect();
+            self.write_bytes(address, &pack(width, &groups))?;
         }
         Ok(count as u64)
     }
@@ -117,12 +128,14 @@ impl Kernel {
     }
 
     pub(crate) fn sys_sysinfo(&mut self, address: u64) -> Answer {
-        let mut words = [0; 14];
-        words[0] = self.read_clock(Clock::Monotonic) / SECOND;
-        (words[4], words[5]) = (self.platform.memory_limit, self.free_memory());
-        words[10] = self.threads.len() as u64 & 0xffff;
-        words[13] = 1;
-        self.write_words(address, &words).map(|()| 0)
+        // Sizes count pages where a `long` is too short for bytes.
+        let unit = if self.is_i386() { ergscope_vm::PAGE_SIZE } else { 1 };
+        let mut longs = [0; 14];
+        longs[0] = self.read_clock(Clock::Monotonic) / SECOND;
+        (longs[4], longs[5]) = (self.platform.memory_limit / unit, self.free_memory() / unit);
+        longs[10] = self.threads.len() as u64 & 0xffff;
+        longs[13] = unit;
+        self.write_longs(address, &longs).map(|()| 0)
     }
 
     pub(crate) fn sys_getrandom(&mut self, address: u64, length: u64) -> Answer {

@@ -45,19 +45,25 @@ impl Kernel {
     }
 
     pub(crate) fn sys_prlimit(&mut self, pid: i32, resource: u32, new: u64, old: u64) -> Answer {
+        let new = (new != 0).then(|| self.read_words(new)).transpose()?;
+        let previous = self.swap_limit(pid, resource, new)?;
+        if old != 0 {
+            self.write_words(old, &previous)?;
+        }
+        Ok(0)
+    }
+
+    /// Returns a limit's soft and hard value, and sets them if there are new ones.
+    pub(crate) fn swap_limit(&mut self, pid: i32, resource: u32, new: Option<[u64; 2]>) -> Answer<[u64; 2]> {
         let (pid, resource) = (self.process_by_id(pid)?, resource as usize);
-        let current = *self.processes[pid].heritage.limits.0.get(resource).ok_or(EINVAL)?;
-        if new != 0 {
-            let [soft, hard] = self.read_words(new)?;
+        let previous = *self.processes[pid].heritage.limits.0.get(resource).ok_or(EINVAL)?;
+        if let Some([soft, hard]) = new {
             require(soft <= hard, EINVAL)?;
-            require(hard <= current[1], EPERM)?;
+            require(hard <= previous[1], EPERM)?;
             self.processes[pid].heritage.limits.0[resource] = [soft, hard];
             self.apply_stack_limit();
         }
-        if old != 0 {
-            self.write_words(old, &current)?;
-        }
-        Ok(0)
+        Ok(previous)
     }
 
     /// A thread's usage, with the time that it has been running since its cpu last entered.
@@ -91,13 +97,13 @@ impl Kernel {
         words[..2].copy_from_slice(&timeval(usage.cpu_ns));
         words[4] = resident >> 10;
         words[16..].copy_from_slice(&[usage.voluntary_switches, usage.forced_switches]);
-        self.write_words(address, &words)
+        self.write_longs(address, &words)
     }
 
     pub(crate) fn sys_times(&mut self, address: u64) -> Answer {
         if address != 0 {
             let (own, children) = (self.process_usage(self.pid()), self.process().children_usage);
-            self.write_words(address, &[own.cpu_ns / TICK_NS, 0, children.cpu_ns / TICK_NS, 0])?;
+            self.write_longs(address, &[own.cpu_ns / TICK_NS, 0, children.cpu_ns / TICK_NS, 0])?;
         }
         Ok(self.read_clock(crate::time::Clock::Monotonic) / TICK_NS)
     }

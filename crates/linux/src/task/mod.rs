@@ -17,7 +17,7 @@ use ergscope_x86::Registers;
 pub(crate) use attributes::NAME_LENGTH;
 pub(crate) use clone::CloneArgs;
 pub(crate) use futex::FutexKey;
-pub(crate) use identity::{Credentials, RELEASE};
+pub(crate) use identity::{Credentials, RELEASE, fit_id};
 pub(crate) use limits::{Limits, Resource};
 
 use crate::fs::{Descriptors, FileId};

@@ -55,7 +55,7 @@ impl Kernel {
         };
         let words = match self.collect(which, options, usage)? {
             Some((child, change)) => {
-                Info::from_child(Signal::CHLD, child, self.credentials.uid, change).words()
+                Info::from_child(Signal::CHLD, child, self.credentials.uid, change).words(self.bitness())
             }
             None => Default::default(),
         };

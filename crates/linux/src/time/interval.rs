@@ -48,11 +48,11 @@ impl Kernel {
         let timer = &self.process().timers[&id];
         let (previous, now) = (timer.schedule, self.read_clock(timer.clock));
         if let Some(new) = new {
-            let [a, b, c, d] = if new == 0 { [0; 4] } else { self.read_words(new)? };
+            let [a, b, c, d] = if new == 0 { [0; 4] } else { self.read_times(new)? };
             self.reschedule(id, Schedule::new(from_timeval([a, b])?, from_timeval([c, d])?, false, now));
         }
         if old != 0 {
-            self.write_words(old, &previous.words(now, timeval))?;
+            self.write_times(old, &previous.words(now, timeval))?;
         }
         Ok(0)
     }
@@ -73,8 +73,11 @@ impl Kernel {
         let timers = &self.process().timers;
         require(timers.len() < MOST_TIMERS, EAGAIN)?;
         let id = timers.last_key_value().map_or(0, |(&last, _)| last.max(-1).saturating_add(1));
-        let [value, how, tid] =
-            if event == 0 { [id as u64, Signal::ALRM.number(), 0] } else { self.read_words(event)? };
+        let [value, how, tid] = if event == 0 {
+            [id as u64, Signal::ALRM.number(), 0]
+        } else {
+            self.read_fields(event, [self.long(), 8, 4])?
+        };
         let signal = Signal::new(how).ok_or(EINVAL);
         let (signal, thread) = match how >> 32 {
             NOTIFY_SIGNAL => (Some(signal?), None),
@@ -98,11 +101,11 @@ impl Kernel {
         let timer = self.posix_timer(id)?;
         let (previous, now) = (timer.schedule, self.read_clock(timer.clock));
         if let Some(new) = new {
-            let schedule = Schedule::from_itimerspec(self.read_words(new)?, flags, now)?;
+            let schedule = Schedule::from_itimerspec(self.read_times(new)?, flags, now)?;
             self.reschedule(id, schedule);
         }
         if old != 0 {
-            self.write_words(old, &previous.words(now, timespec))?;
+            self.write_times(old, &previous.words(now, timespec))?;
         }
         Ok(0)
     }

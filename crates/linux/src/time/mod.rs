@@ -72,7 +72,7 @@ impl Kernel {
 
     /// The length of time in the `timespec` at `address`, if there is one.
     pub(crate) fn read_timeout(&mut self, address: u64) -> Answer<Option<u64>> {
-        if address == 0 { Ok(None) } else { from_timespec(self.read_words(address)?).map(Some) }
+        if address == 0 { Ok(None) } else { from_timespec(self.read_times(address)?).map(Some) }
     }
 
     /// The time left until the `timespec` at `address`, if there is one.
@@ -82,20 +82,20 @@ impl Kernel {
 
     pub(crate) fn sys_clock_gettime(&mut self, id: i32, address: u64) -> Answer {
         let time = self.read_clock(self.clock_by_id(id)?);
-        self.write_words(address, &timespec(time)).map(|()| 0)
+        self.write_times(address, &timespec(time)).map(|()| 0)
     }
 
     pub(crate) fn sys_clock_getres(&mut self, id: i32, address: u64) -> Answer {
         self.clock_by_id(id)?;
         if address != 0 {
-            self.write_words(address, &timespec(1))?;
+            self.write_times(address, &timespec(1))?;
         }
         Ok(0)
     }
 
     pub(crate) fn sys_gettimeofday(&mut self, time: u64, zone: u64) -> Answer {
         if time != 0 {
-            self.write_words(time, &timeval(self.read_clock(Clock::Real)))?;
+            self.write_times(time, &timeval(self.read_clock(Clock::Real)))?;
         }
         if zone != 0 {
             self.write_words(zone, &[0])?;
@@ -106,7 +106,7 @@ impl Kernel {
     pub(crate) fn sys_time(&mut self, address: u64) -> Answer {
         let seconds = self.read_clock(Clock::Real) / SECOND;
         if address != 0 {
-            self.write_words(address, &[seconds])?;
+            self.write_times(address, &[seconds])?;
         }
         Ok(seconds)
     }

@@ -28,12 +28,12 @@ impl Kernel {
         let Kind::Timer(timer) = self.files[file].kind else { return fail(EINVAL) };
         let now = self.read_clock(timer.clock);
         if let Some(new) = new {
-            let schedule = Schedule::from_itimerspec(self.read_words(new)?, flags, now)?;
+            let schedule = Schedule::from_itimerspec(self.read_times(new)?, flags, now)?;
             self.update_timer_file(file, TimerFile { schedule, ..timer });
             self.wake_all(WaitKey::File(file));
         }
         if old != 0 {
-            self.write_words(old, &timer.schedule.words(now, timespec))?;
+            self.write_times(old, &timer.schedule.words(now, timespec))?;
         }
         Ok(0)
     }

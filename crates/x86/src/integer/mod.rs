@@ -3,6 +3,7 @@
 pub(crate) mod arithmetic;
 mod bits;
 mod control;
+mod legacy;
 mod moves;
 mod multiply;
 mod segments;
@@ -29,6 +30,7 @@ pub(crate) fn translate(instruction: &Instruction) -> Option<Op> {
         bits::translate,
         strings::translate,
         segments::translate,
+        legacy::translate,
         system::translate,
     ];
     families.iter().find_map(|translate| translate(instruction))

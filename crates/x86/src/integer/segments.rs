@@ -3,14 +3,14 @@
 //! A far transfer must stay in the program's own code segment: changing the word size is not supported.
 //! `op.extra` holds the size of a pushed selector, or of a far pointer's offset.
 
-use iced_x86::{Instruction, MemorySize, Mnemonic};
+use iced_x86::{Instruction, MemorySize, Mnemonic, OpKind};
 
 use super::stack::{moved, peek, pop, push};
 use crate::cpu::{Cpu, Step};
 use crate::flags::{NT, ZF};
-use crate::op::{Handler, Op};
+use crate::op::{Handler, Kind, Op};
 use crate::registers::gpr::RSP;
-use crate::registers::{Bitness, Slot, mask};
+use crate::registers::{Bitness, Registers, Slot, mask};
 use crate::trap::{Trap, is_canonical};
 
 const ES: usize = 0;
@@ -23,8 +23,8 @@ const GS: usize = 5;
 /// The low bits of a selector: the requested privilege level.
 const PRIVILEGE: u16 = 3;
 const USER_DATA_SELECTOR: u16 = 0x2b;
-/// The entries of Linux's descriptor table for thread storage.
-const THREAD_STORAGE: [u16; 3] = [12, 13, 14];
+/// The bit of a selector that names the local descriptor table, which is empty.
+const LOCAL_TABLE: u16 = 4;
 /// The bits of `lar`'s result that tell a writable data segment, and their value if so.
 const WRITABLE_DATA: (u32, u32) = (0xa00, 0x200);
 
@@ -62,11 +62,26 @@ pub(super) fn translate(instruction: &Instruction) -> Option<Op> {
         Smsw => |cpu, op| cpu.set(op, 0, CONTROL_REGISTER),
         Jmp if instruction.is_jmp_far_indirect() => jump_far,
         Call if instruction.is_call_far_indirect() => call_far,
+        Jmp if instruction.is_jmp_far() => return Some(with_far_target(instruction, jump_far)),
+        Call if instruction.is_call_far() => return Some(with_far_target(instruction, call_far)),
+        Arpl => adjust_privilege,
         Retf => return_far,
         Iret | Iretd | Iretq => return_from_interrupt,
         _ => return None,
     };
     Some(Op::new(instruction, handler).with_extra(item_size(instruction)))
+}
+
+/// A far pointer that is part of the instruction becomes the immediate, with the selector above the offset.
+fn with_far_target(instruction: &Instruction, handler: Handler) -> Op {
+    let (size, offset) = match instruction.op0_kind() {
+        OpKind::FarBranch16 => (2, instruction.far_branch16().into()),
+        _ => (4, instruction.far_branch32()),
+    };
+    let mut op = Op::new(instruction, handler).with_extra(size);
+    op.operands[0].kind = Kind::Immediate;
+    op.immediate = u64::from(instruction.far_branch_selector()) << 32 | u64::from(offset);
+    op
 }
 
 fn item_size(instruction: &Instruction) -> u32 {
@@ -86,7 +101,7 @@ struct Descriptor {
     limit: u32,
 }
 
-/// The entries of Linux's table that user code may see, apart from thread storage.
+/// The entries of Linux's table that user code may see.
 fn descriptor(cpu: &Cpu, selector: u16) -> Option<Descriptor> {
     let (rights, limit) = match selector | PRIVILEGE {
         0x23 => (0x00cf_fb00, u32::MAX),
@@ -94,6 +109,7 @@ fn descriptor(cpu: &Cpu, selector: u16) -> Option<Descriptor> {
         0x33 => (0x00af_fb00, u32::MAX),
         // Its limit is the processor's number, for `getcpu`.
         0x7b => (0x0040_f500, cpu.regs.processor),
+        _ if cpu.regs.thread_segment(selector).is_some() => (0x00df_f300, u32::MAX),
         _ => return None,
     };
     Some(Descriptor { rights, limit })
@@ -133,20 +149,36 @@ fn pop_selector(cpu: &mut Cpu, op: &Op) -> Step {
     pop(cpu, op, op.extra as u8).map(drop)
 }
 
-/// A null or thread-storage selector keeps the base that the kernel gave FS or GS.
+impl Registers {
+    /// The entry of Linux's descriptor table that holds the first of [`Registers::thread_segments`].
+    pub const FIRST_THREAD_SEGMENT: usize = 12;
+
+    /// The base of the thread's own segment that a selector names.
+    fn thread_segment(&self, selector: u16) -> Option<u32> {
+        let index = usize::from(selector >> 3).checked_sub(Self::FIRST_THREAD_SEGMENT)?;
+        self.thread_segments.get(index)?.filter(|_| selector & LOCAL_TABLE == 0)
+    }
+
+    /// Gives FS and GS of a 32-bit thread the bases that their selectors now stand for.
+    pub fn reload_segments(&mut self) {
+        [self.fs_base, self.gs_base] =
+            [FS, GS].map(|segment| self.thread_segment(self.selectors[segment]).unwrap_or(0).into());
+    }
+}
+
+/// In 64-bit code, a null selector keeps the base that the kernel gave FS or GS.
 fn load_selector(cpu: &mut Cpu, segment: usize, selector: u16) -> Step {
     let is_null = selector <= PRIVILEGE;
-    let is_thread_storage = THREAD_STORAGE.iter().any(|entry| selector & !PRIVILEGE == entry << 3);
     let allowed = match segment {
         SS => selector == USER_DATA_SELECTOR,
-        _ => is_null || is_thread_storage || descriptor(cpu, selector).is_some(),
+        _ => is_null || descriptor(cpu, selector).is_some(),
     };
     if !allowed {
         return cpu.raise(Trap::Protection);
     }
     cpu.regs.selectors[segment] = selector;
-    if !is_null && cpu.bitness == Bitness::Bits64 {
-        set_base(cpu, segment, 0);
+    if !is_null || cpu.bitness == Bitness::Bits32 {
+        set_base(cpu, segment, cpu.regs.thread_segment(selector).unwrap_or(0).into());
     }
     Ok(())
 }
@@ -170,8 +202,24 @@ fn write_base(cpu: &mut Cpu, op: &Op, segment: usize) -> Step {
     Ok(())
 }
 
-/// The offset and the selector in the memory operand.
+fn adjust_privilege(cpu: &mut Cpu, op: &Op) -> Step {
+    let privilege = u64::from(PRIVILEGE);
+    let (selector, wanted) = (cpu.get(op, 0)?, cpu.get(op, 1)? & privilege);
+    let raises = selector & privilege < wanted;
+    if raises && op.is_memory(0) {
+        cpu.set(op, 0, selector & !privilege | wanted)?;
+    } else if raises {
+        cpu.regs.set_gpr(op.register(0), 2, selector & !privilege | wanted);
+    }
+    cpu.regs.flags.set(ZF, raises);
+    Ok(())
+}
+
+/// The offset and the selector in the instruction, or in its memory operand.
 fn far_pointer(cpu: &mut Cpu, op: &Op) -> Step<(u64, u16)> {
+    if op.operands[0].kind == Kind::Immediate {
+        return Ok((op.immediate & mask(4), (op.immediate >> 32) as u16));
+    }
     let address = cpu.address(op);
     let offset = cpu.load_integer(op, address, op.extra as u8)?;
     Ok((offset, cpu.load_integer(op, address.wrapping_add(op.extra.into()), 2)? as u16))

@@ -163,6 +163,8 @@ fn branch_of(instruction: &Instruction) -> Option<Branch> {
         _ if !is_branch(instruction) => return None,
         FlowControl::ConditionalBranch => BranchKind::Conditional,
         FlowControl::UnconditionalBranch => BranchKind::Jump,
+        // 32-bit code reads its own address by calling the next instruction. No return will match that call.
+        FlowControl::Call if instruction.near_branch_target() == instruction.next_ip() => BranchKind::Jump,
         FlowControl::Call => BranchKind::Call,
         FlowControl::IndirectCall => BranchKind::IndirectCall,
         FlowControl::Return => BranchKind::Return,

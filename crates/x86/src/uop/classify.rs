@@ -109,6 +109,7 @@ fn integer_class(instruction: &Instruction) -> Class {
         Lfence | Enter | Popf | Popfd | Popfq | Vzeroall | Ldmxcsr | Vldmxcsr | Stmxcsr | Vstmxcsr => {
             Class::Microcode
         }
+        Aaa | Aas | Aam | Aad | Daa | Das | Pusha | Pushad | Popa | Popad | Bound | Arpl => Class::Microcode,
         _ if instruction.is_save_restore_instruction() => Class::Microcode,
         _ if instruction.condition_code() != ConditionCode::None => Class::Conditional,
         _ => Class::Alu,

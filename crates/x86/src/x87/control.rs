@@ -5,6 +5,7 @@ use super::state::{CONDITIONS, EXCEPTIONS, State};
 use super::wait;
 use crate::cpu::{Cpu, Step};
 use crate::op::Op;
+use crate::registers::Registers;
 
 /// Control, status and tag words, then the last instruction and data pointers with their selectors.
 const ENVIRONMENT_FIELDS: usize = 7;
@@ -62,11 +63,7 @@ pub(super) fn load_environment(cpu: &mut Cpu, op: &Op) -> Step {
 pub(super) fn save(cpu: &mut Cpu, op: &Op) -> Step {
     let mut image = [0; LARGEST_IMAGE];
     let image = &mut image[..op.size(0).into()];
-    let (environment, stack) = image.split_at_mut(image.len() - STACK_BYTES);
-    write_environment(&cpu.regs.x87, environment);
-    for (index, register) in stack.chunks_mut(REGISTER_BYTES).enumerate() {
-        register.copy_from_slice(&cpu.regs.x87.bits(index).to_bytes());
-    }
+    write_image(&cpu.regs.x87, image);
     cpu.store_bytes(op, cpu.address(op), image)?;
     initialize(cpu, op)
 }
@@ -77,12 +74,41 @@ pub(super) fn restore(cpu: &mut Cpu, op: &Op) -> Step {
     let mut image = [0; LARGEST_IMAGE];
     let image = &mut image[..op.size(0).into()];
     cpu.load_bytes(op, cpu.address(op), image)?;
-    let (environment, stack) = image.split_at(image.len() - STACK_BYTES);
-    read_environment(&mut cpu.regs.x87, environment);
-    for (index, register) in stack.chunks(REGISTER_BYTES).enumerate() {
-        cpu.regs.x87.set_bits(index, Extended::from_bytes(register));
-    }
+    read_image(&mut cpu.regs.x87, image);
     Ok(())
+}
+
+impl Registers {
+    /// The size of the image that `fnsave` writes.
+    pub const X87_BYTES: usize = LARGEST_IMAGE;
+
+    /// The x87 state, as `fnsave` writes it.
+    pub fn save_x87(&self) -> [u8; Self::X87_BYTES] {
+        let mut image = [0; LARGEST_IMAGE];
+        write_image(&self.x87, &mut image);
+        image
+    }
+
+    /// Loads the x87 state, as `frstor` does.
+    pub fn restore_x87(&mut self, image: &[u8; Self::X87_BYTES]) {
+        read_image(&mut self.x87, image);
+    }
+}
+
+fn write_image(state: &State, image: &mut [u8]) {
+    let (environment, stack) = image.split_at_mut(image.len() - STACK_BYTES);
+    write_environment(state, environment);
+    for (index, register) in stack.chunks_mut(REGISTER_BYTES).enumerate() {
+        register.copy_from_slice(&state.bits(index).to_bytes());
+    }
+}
+
+fn read_image(state: &mut State, image: &[u8]) {
+    let (environment, stack) = image.split_at(image.len() - STACK_BYTES);
+    read_environment(state, environment);
+    for (index, register) in stack.chunks(REGISTER_BYTES).enumerate() {
+        state.set_bits(index, Extended::from_bytes(register));
+    }
 }
 
 /// The fields are 2 or 4 bytes wide, as the image's length says.
