@@ -1,7 +1,6 @@
 //! Reads the user's other text files: floorplans, traces and tables.
 
 use std::fmt::Display;
-use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
@@ -12,7 +11,7 @@ const MAX_MIB: u64 = 512;
 /// Reads a file as UTF-8, or as its byte-order mark says, and parses it. Errors name the file.
 pub fn read_with<T, E: Display>(path: &Path, parse: impl FnOnce(&str) -> Result<T, E>) -> Result<T, Error> {
     let mut bytes = Vec::new();
-    File::open(path)
+    ergscope_pack::open(path)
         .and_then(|file| file.take((MAX_MIB << 20) + 1).read_to_end(&mut bytes))
         .map_err(|error| Error::at(path.display(), error))?;
     if bytes.len() as u64 > MAX_MIB << 20 {

@@ -1,7 +1,6 @@
 //! stats.json: the statistics, and the facts of the run that gave them.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
@@ -160,7 +159,7 @@ impl Results {
             return Err(Error::new(path, format!("this is not a results folder: it has no {STATS_FILE}")));
         }
         let mut text = String::new();
-        File::open(&file)
+        ergscope_pack::open(&file)
             .and_then(|open| open.take(MAX_FILE_MIB << 20).read_to_string(&mut text))
             .about(&file)?;
         if text.len() as u64 == MAX_FILE_MIB << 20 {

@@ -1,8 +1,7 @@
 //! A results folder that a run has written.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{BufRead, BufReader, ErrorKind, Read};
+use std::io::{BufRead, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use crate::error::About;
@@ -78,10 +77,11 @@ impl Folder {
         if !metadata.is_file() {
             return Err(Error::new(&path, "this is not a plain file"));
         }
-        if whole && metadata.len() > MAX_FILE_MIB << 20 {
+        let file = ergscope_pack::open(&path).about(&path)?;
+        if whole && file.size() > Some(MAX_FILE_MIB << 20) {
             return Err(Error::new(&path, format!("the file is over the limit of {MAX_FILE_MIB} MiB")));
         }
-        Ok(Some(BufReader::new(File::open(&path).about(&path)?.take(MAX_FILE_MIB << 20))))
+        Ok(Some(file.take(MAX_FILE_MIB << 20)))
     }
 }
 

@@ -1,20 +1,20 @@
 //! Gives the GPU the copies and kernels that an Accel-Sim `kernelslist.g` names, one after another.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{BufRead, Read};
 use std::path::{Path, PathBuf};
 
 use ergscope_gpu::{Direction, Job};
 use ergscope_gpu_isa::{DeviceMemory, Launch};
-use lzma_rust2::XzReader;
+use ergscope_pack::{Reader, open_trace};
 
 const MAX_LINE_BYTES: u64 = 4096;
 const MAX_COPY_BYTES: u64 = 1 << 40;
-const XZ_MAGIC: &[u8] = b"\xfd7zXZ\0";
+/// What a kernel's file may have gained since the list named it.
+const ENDINGS: [&str; 4] = ["xz", "gz", "bz2", "zst"];
 
 pub(crate) struct GpuTrace {
     path: PathBuf,
-    list: Box<dyn BufRead + Send>,
+    list: Reader,
     line: u64,
     kernels: u64,
     pub(crate) memory: DeviceMemory,
@@ -23,19 +23,9 @@ pub(crate) struct GpuTrace {
     pub(crate) outcome: Option<Result<(), String>>,
 }
 
-/// A file's text, which is unpacked as it is read if it is xz.
-fn open(path: &Path) -> io::Result<Box<dyn BufRead + Send>> {
-    let mut file = BufReader::new(File::open(path)?);
-    Ok(if file.fill_buf()?.starts_with(XZ_MAGIC) {
-        Box::new(BufReader::new(XzReader::new(file, true)))
-    } else {
-        Box::new(file)
-    })
-}
-
 impl GpuTrace {
     pub(crate) fn open(path: &Path) -> Result<GpuTrace, String> {
-        let list = open(path).map_err(|error| format!("{}: {error}", path.display()))?;
+        let list = open_trace(path).map_err(|error| format!("{}: {error}", path.display()))?;
         let memory = DeviceMemory::new(DeviceMemory::MAX_CAPACITY);
         Ok(GpuTrace { path: path.into(), list, line: 0, kernels: 0, memory, in_flight: false, outcome: None })
     }
@@ -104,11 +94,11 @@ impl GpuTrace {
 
     fn kernel(&mut self, name: &str) -> Result<Job, String> {
         let plain = self.path.with_file_name(name);
-        let packed = plain.with_added_extension("xz");
-        let path = if !plain.exists() && packed.exists() { packed } else { plain };
-        let text = open(&path).map_err(|error| self.refuse(format!("{name:.200}: {error}")))?;
+        let renamed = ENDINGS.map(|ending| plain.with_added_extension(ending));
+        let path = renamed.into_iter().find(|path| !plain.exists() && path.exists()).unwrap_or(plain);
+        let text = open_trace(&path).map_err(|error| self.refuse(format!("{name:.200}: {error}")))?;
         self.kernels += 1;
-        Launch::of_trace(&path.to_string_lossy(), text, &mut self.memory)
+        Launch::of_trace(&path.to_string_lossy(), Box::new(text), &mut self.memory)
             .map(Job::Kernel)
             .map_err(|error| error.to_string())
     }

@@ -89,11 +89,15 @@ fn list_gpu(args: &Args, object: &[u8], isa: Isa) -> anyhow::Result<()> {
 }
 
 fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
-    match fs::metadata(path)? {
-        file if !file.is_file() => bail!("this is not a regular file"),
-        file if file.len() > MAX_FILE_GIB << 30 => bail!("the file is over the limit of {MAX_FILE_GIB} GiB"),
-        _ => Ok(fs::read(path)?),
+    if !fs::metadata(path)?.is_file() {
+        bail!("this is not a regular file");
     }
+    let (mut file, mut bytes) = (ergscope_pack::open(path)?, Vec::new());
+    if file.size() > Some(MAX_FILE_GIB << 30) {
+        bail!("the file is over the limit of {MAX_FILE_GIB} GiB");
+    }
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 /// Decoding starts afresh at each symbol, so that padding cannot put it out of step.

@@ -1,13 +1,13 @@
 //! `ergscope dram`: a memory on its own, fed from a trace.
 
-use std::fs::File;
-use std::io::{self, BufReader, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, anyhow, ensure};
 use ergscope_dram::{Config, Field, PagePolicy, Player, Scheduler, Standard};
 use ergscope_engine::Value;
+use ergscope_pack::Reader;
 use serde_json::{Map, json};
 
 use crate::choice;
@@ -105,12 +105,10 @@ pub(super) fn json_entry((name, value): (String, Value)) -> (String, serde_json:
 }
 
 fn play(config: &Config, path: &Path) -> anyhow::Result<Player> {
-    let played = if path == "-" {
-        Player::play(config, io::stdin().lock())
-    } else {
-        let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
-        Player::play(config, BufReader::new(file))
-    };
+    let input = if path == "-" { Reader::new(io::stdin()) } else { ergscope_pack::open(path) };
+    let trace =
+        input.and_then(Reader::decompressed).with_context(|| format!("cannot open {}", path.display()))?;
+    let played = Player::play(config, trace);
     played.map_err(|error| anyhow!("{}:{}: {}", path.display(), error.line, error.cause))
 }
 

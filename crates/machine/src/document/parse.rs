@@ -1,7 +1,6 @@
 //! Turns files, presets and `--set` arguments into trees.
 
 use std::collections::BTreeSet;
-use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
@@ -56,7 +55,7 @@ pub(crate) fn parse_setting(argument: &str) -> Result<Node, Error> {
 fn read_text(path: &Path) -> Result<String, Error> {
     let mut bytes = Vec::new();
     let limit = MAX_FILE_MIB << 20;
-    File::open(path)
+    ergscope_pack::open(path)
         .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
         .map_err(|error| Error::at(path.display(), error))?;
     if bytes.len() as u64 > limit {

@@ -113,16 +113,14 @@ fn unpack(header: &[u8], body: &[u8]) -> Result<Vec<u8>, FatBinaryError> {
     if flags & LZ4 != 0 {
         return lz4_flex::decompress(packed, size as usize).map_err(|_| Malformed);
     }
-    let (decoder, mut text) =
-        (ruzstd::decoding::StreamingDecoder::new(packed).map_err(|_| Malformed)?, Vec::new());
+    let decoder = zstd::Decoder::with_buffer(packed).map_err(|_| Malformed)?.single_frame();
+    let mut text = Vec::new();
     decoder.take(size).read_to_end(&mut text).map_err(|_| Malformed)?;
     Ok(text)
 }
 
 #[cfg(test)]
 mod tests {
-    use ruzstd::encoding::{CompressionLevel, compress_to_vec};
-
     use super::*;
 
     const TEXT: &[u8] = b".version 8.0 .target sm_70 .address_size 64 .address_size 64";
@@ -148,7 +146,7 @@ mod tests {
     }
 
     fn of_each_packing() -> [Vec<u8>; 3] {
-        let (lz4, zstd) = (lz4_flex::compress(TEXT), compress_to_vec(TEXT, CompressionLevel::Fastest));
+        let (lz4, zstd) = (lz4_flex::compress(TEXT), zstd::encode_all(TEXT, 1).unwrap());
         [pack(TEXT, 70), container(&[(PTX, 70, LZ4, &lz4)]), container(&[(PTX, 70, ZSTD, &zstd)])]
     }
 
