@@ -27,6 +27,7 @@ pub use memory::{Memory, SpaceId};
 pub use objects::FileId;
 pub use regions::{Inheritance, Protection, Region};
 pub use space::Space;
+pub use tlb::RawTlb;
 
 /// Bytes in a page and in a frame.
 pub const PAGE_SIZE: u64 = 1 << PAGE_SHIFT;

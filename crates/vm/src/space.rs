@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::frames::Frame;
 use crate::memory::{AddressSpace, SpaceId};
 use crate::paging::Pager;
-use crate::tlb::Tlb;
+use crate::tlb::{RawTlb, Tlb};
 use crate::{Access, Fault, PAGE_BYTES, PAGE_SHIFT};
 
 /// A borrowed view of one address space, from [`Memory::space`](crate::Memory::space).
@@ -66,6 +66,12 @@ impl Space<'_> {
     #[must_use]
     pub fn try_store<const N: usize>(&mut self, address: u64, bytes: [u8; N]) -> bool {
         self.tlb.store(&mut self.pager.state.frames, address, bytes)
+    }
+
+    /// Lends the TLB to generated code.
+    #[inline]
+    pub fn raw_tlb(&mut self) -> RawTlb<'_> {
+        RawTlb(self.tlb)
     }
 
     #[cold]

@@ -1,4 +1,4 @@
-//! The software TLB: a guest address becomes a host address with one compare and one add.
+//! The software TLB: a guest address becomes a host address with a subtraction, a compare and an add.
 //!
 //! It is no part of the timing model. The accesses are unchecked because they run for every guest
 //! load and store. They stay inside the guest's frames whatever the guest does: an entry is only
@@ -6,23 +6,29 @@
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
+use std::mem::offset_of;
 use std::ops::Range;
 use std::ptr;
 
-use crate::PAGE_SHIFT;
 use crate::frames::{Frame, Frames};
+use crate::{PAGE_SHIFT, PAGE_SIZE};
 
 const ENTRIES: usize = 4096;
 
 #[derive(Clone, Copy)]
 #[repr(C)]
 struct Entry {
-    page: u64,
-    /// The host address minus the guest address.
-    addend: u64,
+    /// Where the page starts, for the guest and for the host.
+    guest: u64,
+    host: usize,
 }
 
-const EMPTY: Entry = Entry { page: u64::MAX, addend: 0 };
+impl Entry {
+    /// Names a page of another slot than `page`'s, so that no lookup there matches it.
+    fn empty(page: u64) -> Entry {
+        Entry { guest: (page ^ 1) << PAGE_SHIFT, host: 0 }
+    }
+}
 
 /// Direct-mapped translations for one kind of access.
 #[repr(C)]
@@ -36,9 +42,36 @@ pub(crate) struct Tlb {
     pub(crate) write: Table,
 }
 
+/// A space's TLB, for generated code that makes its own lookups. While it lives, nothing else uses the frames.
+///
+/// The entry for an address is number `address / PAGE_SIZE % ENTRIES` of a table. An access hits if all its
+/// bytes lie in the page at the entry's guest address, and may then be made at the same offset from its host
+/// address. An entry for writing allows reading too.
+pub struct RawTlb<'a>(pub(crate) &'a Tlb);
+
+impl RawTlb<'_> {
+    /// The entries in a table, a power of two.
+    pub const ENTRIES: usize = ENTRIES;
+    /// The bytes in an entry, a power of two.
+    pub const ENTRY_BYTES: usize = size_of::<Entry>();
+    /// The offset of the table for reading.
+    pub const READ: usize = offset_of!(Tlb, read);
+    /// The offset of the table for writing.
+    pub const WRITE: usize = offset_of!(Tlb, write);
+    /// The offset in an entry of its page's guest address.
+    pub const GUEST: usize = offset_of!(Entry, guest);
+    /// The offset in an entry of its page's host address.
+    pub const HOST: usize = offset_of!(Entry, host);
+
+    /// Where the tables' offsets count from.
+    pub fn as_ptr(&self) -> *const u8 {
+        ptr::from_ref(self.0).cast()
+    }
+}
+
 impl Table {
     fn new() -> Table {
-        Table([const { Cell::new(EMPTY) }; ENTRIES])
+        Table(std::array::from_fn(|slot| Cell::new(Entry::empty(slot as u64))))
     }
 
     #[inline(always)]
@@ -46,18 +79,18 @@ impl Table {
         &self.0[page as usize % ENTRIES]
     }
 
-    /// The first byte picks the entry and the last is compared, so a page crossing misses.
+    /// An access that crosses a page misses.
     #[inline(always)]
     fn find<const N: usize>(&self, address: u64) -> Option<usize> {
         const { assert!(N >= 1 && N <= crate::PAGE_BYTES) };
         let entry = self.slot(address >> PAGE_SHIFT).get();
-        let last = address.wrapping_add(N as u64 - 1);
-        (entry.page == last >> PAGE_SHIFT).then_some(address.wrapping_add(entry.addend) as usize)
+        let offset = address.wrapping_sub(entry.guest);
+        (offset <= PAGE_SIZE - N as u64).then_some(entry.host.wrapping_add(offset as usize))
     }
 
     pub(crate) fn fill(&self, page: u64, frames: &Frames, frame: Frame) {
-        let host = frames.host_address(frame).expose_provenance() as u64;
-        self.slot(page).set(Entry { page, addend: host.wrapping_sub(page << PAGE_SHIFT) });
+        let host = frames.host_address(frame).expose_provenance();
+        self.slot(page).set(Entry { guest: page << PAGE_SHIFT, host });
     }
 
     /// The frame that a page translates to, if it has an entry.
@@ -69,14 +102,14 @@ impl Table {
 
     pub(crate) fn revoke(&self, pages: Range<u64>) {
         for page in pages.clone().take(ENTRIES) {
-            if pages.contains(&self.slot(page).get().page) {
-                self.slot(page).set(EMPTY);
+            if pages.contains(&(self.slot(page).get().guest >> PAGE_SHIFT)) {
+                self.slot(page).set(Entry::empty(page));
             }
         }
     }
 
     pub(crate) fn clear(&self) {
-        self.0.iter().for_each(|slot| slot.set(EMPTY));
+        (0..).zip(&self.0).for_each(|(page, slot)| slot.set(Entry::empty(page)));
     }
 }
 

@@ -2,8 +2,8 @@
 //!
 //! Code is decoded once, into the [`Block`]s of a [`CodeCache`]. Each instruction becomes an op with a
 //! handler from `integer`, `simd` or `x87`, which define what instructions do; `threaded` runs the common ones
-//! faster. [`run`] executes any number of instructions; [`run_block`] executes one block and tells a timing
-//! model what happened.
+//! faster, and `jit` translates hot blocks to host code. [`run`] executes any number of instructions;
+//! [`run_block`] executes one block and tells a timing model what happened.
 
 mod code;
 mod cpu;
@@ -12,6 +12,7 @@ mod disassemble;
 mod flags;
 mod float;
 mod integer;
+mod jit;
 mod marker;
 mod op;
 mod registers;

@@ -67,6 +67,7 @@ impl Slot {
 
 /// The 16 general registers. Use it as a `[u64; 16]`, indexed by the constants in [`gpr`].
 #[derive(Clone, Default)]
+#[repr(transparent)]
 pub struct Gprs([u64; Slot::COUNT]);
 
 impl Gprs {

@@ -5,6 +5,7 @@ use ergscope_vm::Space;
 use crate::code::{CodeCache, Entry};
 use crate::cpu::{Cause, Cpu};
 use crate::cpuid::Cpuid;
+use crate::jit::Tier;
 use crate::op::Op;
 use crate::registers::Registers;
 use crate::threaded::{Exit, MAX_CHAIN, Runner, TRACE_ROOM};
@@ -39,13 +40,28 @@ pub fn run(
         if let Some(exit) = unlinked.take().filter(|_| code.generation() == generation) {
             code.link(exit, entry);
         }
-        let mut runner = code.runner(Cpu::new(regs, space, cpuid, code.bitness(), None));
-        let chain = (budget - instructions).min(MAX_CHAIN.into()) as u32;
-        instructions += u64::from(execute(&mut runner, code, entry, chain));
-        match (runner.cpu.cause, runner.exit) {
-            (Some(Cause::Trap(trap)), _) => return Outcome { instructions, trap: Some(trap) },
-            (_, Exit::Unlinked(exit)) => unlinked = Some(exit),
-            _ => {}
+        let (left, length) = (budget - instructions, code.block(entry.block).instructions.len() as u64);
+        let mut cpu = Cpu::new(regs, space, cpuid, code.bitness(), None);
+        let cause = match code.tier(entry.block, cpu.regs.mxcsr) {
+            Tier::Translated(host_code) if length <= left => {
+                instructions += code.run_translated(&mut cpu, host_code, left);
+                cpu.cause
+            }
+            tier => {
+                let chain = left.min(if tier == Tier::Counted { length } else { MAX_CHAIN.into() });
+                let mut runner = code.runner(cpu);
+                let finished = execute(&mut runner, code, entry, chain as u32);
+                if let Exit::Unlinked(exit) = runner.exit {
+                    unlinked = Some(exit);
+                }
+                let cause = runner.cpu.cause;
+                code.jit.interpreted(finished);
+                instructions += u64::from(finished);
+                cause
+            }
+        };
+        if let Some(Cause::Trap(trap)) = cause {
+            return Outcome { instructions, trap: Some(trap) };
         }
     }
     Outcome { instructions, trap: None }
@@ -115,7 +131,7 @@ fn step_through(cpu: &mut Cpu, ops: &[Op]) -> u32 {
 }
 
 /// Puts `rip` right after an op that stopped or made code stale, and says whether it finished.
-fn settle(cpu: &mut Cpu, op: &Op) -> bool {
+pub(crate) fn settle(cpu: &mut Cpu, op: &Op) -> bool {
     let finished = match cpu.cause {
         None => return true,
         Some(Cause::Trap(trap)) => !trap.is_fault(),

@@ -13,6 +13,7 @@ pub(crate) use recent::{Entry, Recent};
 
 use crate::cpu::Cpu;
 use crate::cpuid::Vendor;
+use crate::jit::{Jit, Source, Tier};
 use crate::op::Op;
 use crate::registers::Bitness;
 use crate::threaded::{self, Exit, Node, Runner};
@@ -44,6 +45,7 @@ pub struct CodeCache {
     ops: Vec<Op>,
     nodes: Vec<Node>,
     generation: u64,
+    pub(crate) jit: Jit,
 }
 
 impl CodeCache {
@@ -58,6 +60,7 @@ impl CodeCache {
             ops: Vec::new(),
             nodes: vec![Node::NOWHERE],
             generation: 0,
+            jit: Jit::new(bitness),
         }
     }
 
@@ -99,6 +102,19 @@ impl CodeCache {
             budget: 0,
             exit: Exit::Paused,
         }
+    }
+
+    /// Says how to run a block, and translates it if it has become hot.
+    #[inline]
+    pub(crate) fn tier(&mut self, id: BlockId, mxcsr: u32) -> Tier {
+        let block = &self.blocks[id.index()];
+        let ops = &self.ops[block.first_op as usize..][..block.instructions.len()];
+        self.jit.tier(&Source { id, block, ops, first_op: block.first_op }, mxcsr)
+    }
+
+    /// Runs host code from `entry`, and returns how many instructions finished.
+    pub(crate) fn run_translated(&mut self, cpu: &mut Cpu, entry: u32, budget: u64) -> u64 {
+        self.jit.run(cpu, &self.ops, entry, budget)
     }
 
     pub(crate) fn link(&mut self, exit: u32, target: Entry) {
@@ -155,6 +171,7 @@ impl CodeCache {
                 self.by_start.remove(&start);
                 self.recent.remove(start);
                 self.nodes[first_node as usize] = Node::NOWHERE;
+                self.jit.forget(id, start);
             }
         }
     }

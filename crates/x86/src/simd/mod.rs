@@ -25,7 +25,7 @@ mod text;
 use iced_x86::{Instruction, Mnemonic};
 
 pub(crate) use self::fused::describe as describe_fused;
-pub(crate) use self::operands::{A, B, DESTINATION};
+pub(crate) use self::operands::{A, B, DESTINATION, needs_alignment};
 use self::operands::{Form, is};
 use crate::op::Op;
 

@@ -67,7 +67,7 @@ pub(super) fn with_detail(op: Op, detail: u8) -> Op {
     op.with_extra(op.extra | u32::from(detail) << 8)
 }
 
-fn needs_alignment(instruction: &Instruction, vex: bool) -> bool {
+pub(crate) fn needs_alignment(instruction: &Instruction, vex: bool) -> bool {
     use Mnemonic::*;
     match instruction.mnemonic() {
         Vmovaps | Vmovapd | Vmovdqa | Vmovntps | Vmovntpd | Vmovntdq | Vmovntdqa => true,

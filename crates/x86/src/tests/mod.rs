@@ -6,6 +6,8 @@ mod identity;
 mod modifying;
 mod running;
 mod strings;
+#[cfg(all(target_arch = "x86_64", unix))]
+mod translated;
 
 use ergscope_vm::{Backing, Memory, Protection, Space, SpaceId};
 
