@@ -19,7 +19,11 @@ pub(super) const RDI: Reg = Reg(7);
 pub(super) enum Place {
     Register(Reg),
     /// An index comes with its scale.
-    Memory { base: Option<Reg>, index: Option<(Reg, u8)>, displacement: i32 },
+    Memory {
+        base: Option<Reg>,
+        index: Option<(Reg, u8)>,
+        displacement: i32,
+    },
 }
 
 impl From<Reg> for Place {
@@ -99,7 +103,9 @@ impl Assembler {
     pub(super) fn encode(&mut self, size: u8, opcode: &[u8], field: u8, place: Place) {
         let (base, index) = match place {
             Place::Register(register) => (register.0, 0),
-            Place::Memory { base, index, .. } => (base.map_or(0, |base| base.0), index.map_or(0, |(r, _)| r.0)),
+            Place::Memory { base, index, .. } => {
+                (base.map_or(0, |base| base.0), index.map_or(0, |(r, _)| r.0))
+            }
         };
         let rex = u8::from(size == 8) << 3 | field >> 3 << 2 | index >> 3 << 1 | base >> 3;
         if size == 2 {

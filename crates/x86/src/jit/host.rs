@@ -80,7 +80,13 @@ impl Executable {
 
     /// Runs code from `context.target` until it takes an exit, and returns the exit's number.
     #[inline]
-    pub(super) fn enter(&self, regs: &mut Registers, context: &mut Context, tlb: RawTlb, jumps: &[Jump]) -> u32 {
+    pub(super) fn enter(
+        &self,
+        regs: &mut Registers,
+        context: &mut Context,
+        tlb: RawTlb,
+        jumps: &[Jump],
+    ) -> u32 {
         type Gate = extern "C" fn(&mut Registers, &mut Context, *const u8, *const Jump) -> u32;
         // SAFETY: the memory starts with a function of this type, which keeps to the rules above. The borrows
         // last for the call, and that of the TLB stands for the guest's frames.

@@ -47,7 +47,11 @@ pub(super) enum Effect {
     /// The host sets some and keeps the others.
     Updates,
     /// Only the `computed` ones are the host's. The rest are `kept`, `set` or else cleared.
-    Merges { computed: u64, kept: u64, set: u64 },
+    Merges {
+        computed: u64,
+        kept: u64,
+        set: u64,
+    },
     /// CF is the host's, and the others are those of a test of the result.
     TestsResult,
 }
@@ -168,7 +172,9 @@ fn integer(instruction: &Instruction, op: &Op, live: bool) -> Option<(Action, Ef
         Rol => return shift(op, Shift::RotateLeft, live),
         Ror => return shift(op, Shift::RotateRight, live),
 
-        Mov | Movzx | Movsx | Movbe | Movnti | Xchg | Not | Cbw | Cwde | Cdqe | Cwd | Cdq | Cqo => Effect::None,
+        Mov | Movzx | Movsx | Movbe | Movnti | Xchg | Not | Cbw | Cwde | Cdqe | Cwd | Cdq | Cqo => {
+            Effect::None
+        }
         Shlx | Shrx | Sarx | Rorx | Mulx | Pdep | Pext | Crc32 => Effect::None,
         Movsxd | Bswap if is_wide => Effect::None,
         Cmovo | Cmovno | Cmovb | Cmovae | Cmove | Cmovne | Cmovbe | Cmova | Cmovs | Cmovns | Cmovp

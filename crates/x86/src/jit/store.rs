@@ -105,11 +105,12 @@ impl Store {
         // A block tends to become hot right after the one before it, and then takes the place of the jump
         // between them. That cannot be undone, so the earlier block must go whenever this one does.
         let replaced = self.tail.take().filter(|tail| {
-            tail.link.target == start && tail.pages.contains(pages.start()) && tail.pages.contains(pages.end())
+            tail.link.target == start
+                && tail.pages.contains(pages.start())
+                && tail.pages.contains(pages.end())
         });
         let entry = self.end - if replaced.is_some() { JUMP_BYTES } else { 0 };
-        let Translation { code, exits, links } =
-            translate(source, self.features, entry, self.next_stub())?;
+        let Translation { code, exits, links } = translate(source, self.features, entry, self.next_stub())?;
         assert!(entry + code.len() as u32 <= self.first_stub, "a block's code fits its room");
         if let Some(Tail { link: replaced, .. }) = replaced {
             self.targets.entry(start).or_default().links.retain(|(_, link)| link.site != replaced.site);
@@ -164,7 +165,13 @@ impl Store {
 
     /// Runs code from `offset` up to an exit, and returns that with what is left of the budget.
     #[inline]
-    pub(super) fn enter(&self, regs: &mut Registers, space: &mut Space, offset: u32, budget: u64) -> (Exit, u64) {
+    pub(super) fn enter(
+        &self,
+        regs: &mut Registers,
+        space: &mut Space,
+        offset: u32,
+        budget: u64,
+    ) -> (Exit, u64) {
         let flags = gate::saved(regs.flags.bits());
         let mut context = Context { target: self.memory.address(offset), budget, flags };
         let exit = self.memory.enter(regs, &mut context, space.raw_tlb(), &self.jumps);

@@ -1,7 +1,8 @@
 //! Copies an instruction, with its operands replaced by the host's.
 
 use iced_x86::{
-    Code, EncodingKind, Instruction, InstructionInfoOptions, Mnemonic, OpAccess, OpCodeOperandKind, OpKind, Register,
+    Code, EncodingKind, Instruction, InstructionInfoOptions, Mnemonic, OpAccess, OpCodeOperandKind, OpKind,
+    Register,
 };
 
 use super::Translator;
@@ -34,8 +35,11 @@ fn is_high_byte(register: Register) -> bool {
 
 /// The operands that are general registers.
 fn general_registers(instruction: &Instruction) -> impl Iterator<Item = (u32, Register)> {
-    let operands = (0..instruction.op_count()).filter(|&operand| instruction.op_kind(operand) == OpKind::Register);
-    operands.map(|operand| (operand, instruction.op_register(operand))).filter(|(_, register)| register.is_gpr())
+    let operands =
+        (0..instruction.op_count()).filter(|&operand| instruction.op_kind(operand) == OpKind::Register);
+    operands
+        .map(|operand| (operand, instruction.op_register(operand)))
+        .filter(|(_, register)| register.is_gpr())
 }
 
 /// The part of `host` that is as wide as `guest`.
@@ -91,7 +95,8 @@ impl Translator {
     pub(super) fn copy(&mut self, instruction: &Instruction, op: &Op, plan: Plan) -> Option<()> {
         let options = InstructionInfoOptions::NO_MEMORY_USAGE | InstructionInfoOptions::NO_REGISTER_USAGE;
         let info = self.info.info_options(instruction, options);
-        let accesses: [OpAccess; MAX_OPERANDS] = std::array::from_fn(|operand| info.op_access(operand as u32));
+        let accesses: [OpAccess; MAX_OPERANDS] =
+            std::array::from_fn(|operand| info.op_access(operand as u32));
         let mut copy = plain(instruction);
         if let Some(operand) = memory_operand(instruction) {
             self.redirect_memory(&mut copy, op, is_written(accesses[operand as usize]));
@@ -169,9 +174,15 @@ impl Translator {
 }
 
 /// Names the host's registers in `copy`, and returns those of the guest that must leave their homes for it.
-fn rename_registers(copy: &mut Instruction, accesses: &[OpAccess], swaps: bool, has_high_byte: bool) -> Vec<Visitor> {
+fn rename_registers(
+    copy: &mut Instruction,
+    accesses: &[OpAccess],
+    swaps: bool,
+    has_high_byte: bool,
+) -> Vec<Visitor> {
     // RBX is borrowed only when every general register of the instruction is a visitor, so none is RBX.
-    let scratch: &[Reg] = if memory_operand(copy).is_some() { &[TEMPORARY, RBX] } else { &[TEMPORARY, ADDRESS, RBX] };
+    let scratch: &[Reg] =
+        if memory_operand(copy).is_some() { &[TEMPORARY, RBX] } else { &[TEMPORARY, ADDRESS, RBX] };
     let mut visitors: Vec<Visitor> = Vec::new();
     for (operand, register) in general_registers(&{ *copy }) {
         let (number, access) = (register.full_register().number(), accesses[operand as usize]);
@@ -179,11 +190,12 @@ fn rename_registers(copy: &mut Instruction, accesses: &[OpAccess], swaps: bool, 
             _ if number == gpr::RAX && swaps => RAX,
             Place::Register(host) if host.0 < 8 || !has_high_byte => host,
             _ => {
-                let index = visitors.iter().position(|visitor| visitor.number == number).unwrap_or_else(|| {
-                    let host = scratch[visitors.len()];
-                    visitors.push(Visitor { number, host, is_read: false, is_written: false });
-                    visitors.len() - 1
-                });
+                let index =
+                    visitors.iter().position(|visitor| visitor.number == number).unwrap_or_else(|| {
+                        let host = scratch[visitors.len()];
+                        visitors.push(Visitor { number, host, is_read: false, is_written: false });
+                        visitors.len() - 1
+                    });
                 let visitor = &mut visitors[index];
                 visitor.is_read |= access != OpAccess::Write || register.size() < 4;
                 visitor.is_written |= is_written(access);

@@ -23,7 +23,8 @@ pub(super) enum Table {
 
 /// The offset of an address that has no registers in it.
 fn fixed_offset(address: &Address) -> Option<u64> {
-    (address.base == Slot::Zero && address.index == Slot::Zero).then(|| address.displacement & mask(address.size))
+    (address.base == Slot::Zero && address.index == Slot::Zero)
+        .then(|| address.displacement & mask(address.size))
 }
 
 impl Translator {
@@ -48,7 +49,9 @@ impl Translator {
         match (base, index, address.displacement as i32) {
             (Some(base), None, 0) if base == to && size == 8 => {}
             (Some(base), None, 0) => self.code.load(size, to, base),
-            (_, _, displacement) => self.code.load_address(size, to, Place::Memory { base, index, displacement }),
+            (_, _, displacement) => {
+                self.code.load_address(size, to, Place::Memory { base, index, displacement })
+            }
         }
     }
 
@@ -93,8 +96,10 @@ impl Translator {
                 (Some((TEMPORARY, 1)), 0)
             }
         };
-        let field = |offset: usize| {
-            Place::Memory { base: Some(TLB), index, displacement: table as i32 + slot as i32 + offset as i32 }
+        let field = |offset: usize| Place::Memory {
+            base: Some(TLB),
+            index,
+            displacement: table as i32 + slot as i32 + offset as i32,
         };
         self.code.alu(Alu::Subtract, 8, ADDRESS, field(RawTlb::GUEST));
         self.code.alu_constant(Alu::Compare, 8, ADDRESS, PAGE_SIZE as i32 - size as i32);

@@ -45,7 +45,12 @@ struct Translator {
 }
 
 /// Translates a block for the offset `origin`. `None` if iced cannot encode one of its instructions.
-pub(super) fn translate(source: &Source, features: Features, origin: u32, first_stub: u32) -> Option<Translation> {
+pub(super) fn translate(
+    source: &Source,
+    features: Features,
+    origin: u32,
+    first_stub: u32,
+) -> Option<Translation> {
     let (instructions, ops) = (&source.block.instructions, source.ops);
     let plans = plan(instructions, ops, features);
     let mut translator = Translator {
@@ -62,7 +67,8 @@ pub(super) fn translate(source: &Source, features: Features, origin: u32, first_
     let mut position = 0;
     while position < ops.len() {
         // Neighbours that are the interpreter's share one exit.
-        let interpreted = plans[position..].iter().take_while(|plan| matches!(plan.action, Action::Interpret));
+        let interpreted =
+            plans[position..].iter().take_while(|plan| matches!(plan.action, Action::Interpret));
         let count = interpreted.count().max(1);
         translator.add(&instructions[position], &ops[position], plans[position])?;
         if let Some(exit) = translator.fallback.take() {
