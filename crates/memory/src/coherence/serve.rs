@@ -1,7 +1,7 @@
 //! The step in which a request's home answers it.
 
 use super::audit::REPLY;
-use super::directory::Extent;
+use super::directory::{Among, Extent};
 use super::snoop::{Action, Probe, Snoop};
 use super::{Hierarchy, Line, Need, State};
 use crate::config::Inclusion;
@@ -171,9 +171,14 @@ impl Hierarchy {
             let slot = self.edge(upper, address).slot;
             let mut snoop = Snoop::new(action, node, self.block(upper, address), REPLY, probes);
             snoop.wants_data = wants_data;
+            let only_copies = need == Need::Fetch && self.nodes[upper].uppers.is_empty();
+            if only_copies && !wants_data {
+                snoop.among = Among::Owners;
+            }
             if !self.caches[node].directory.knows_only(address, slot) {
                 self.snoop_above(node, Some(slot), snoop.span, &mut snoop);
-                self.caches[node].directory.note(address, slot);
+                let directory = &mut self.caches[node].directory;
+                if only_copies { directory.note_reader(address, slot) } else { directory.note(address, slot) }
             }
             if wants_data && !snoop.wants_data {
                 source = Source::Peer;

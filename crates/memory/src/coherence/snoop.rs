@@ -1,5 +1,6 @@
 //! Snoops: how a node downgrades or invalidates the copies above it.
 
+use super::directory::Among;
 use super::{Hierarchy, Line, Span};
 use crate::config::Inclusion;
 use crate::graph::NodeId;
@@ -39,6 +40,8 @@ pub(super) struct Snoop<'a> {
     probes: &'a mut Vec<Probe>,
     /// Whether the sender lacks the data, so that even a clean copy should supply it.
     pub(super) wants_data: bool,
+    /// Whom it asks. A reader that wants neither data nor the sole copy need not hear of the copies of other readers.
+    pub(super) among: Among,
     pub(super) got_data: bool,
     pub(super) found_copy: bool,
     /// Whether the duty to write the span back has passed to the sender.
@@ -61,6 +64,7 @@ impl<'a> Snoop<'a> {
             sink,
             probes,
             wants_data: false,
+            among: Among::Holders,
             got_data: false,
             found_copy: false,
             took_dirty: false,
@@ -72,8 +76,10 @@ impl Hierarchy {
     /// Snoops the branches above `node`, apart from the one in slot `except`.
     #[inline]
     pub(super) fn snoop_above(&mut self, node: NodeId, except: Option<usize>, span: Span, snoop: &mut Snoop) {
-        for slot in self.caches[node].directory.suspects(span.start, except) {
-            self.snoop_branch(self.nodes[node].uppers[slot], span, snoop);
+        for group in 0..self.caches[node].directory.groups {
+            for slot in self.caches[node].directory.suspects(span.start, group, snoop.among, except) {
+                self.snoop_branch(self.nodes[node].uppers[slot], span, snoop);
+            }
         }
     }
 

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use ergscope_engine::{Clock, Group, Recorder, Time};
+use rustc_hash::FxHashMap;
 
 use super::first_level::Access;
 use super::transaction::TransactionId;
@@ -95,7 +96,7 @@ pub(crate) struct Controller {
     pub(crate) misses_by_account: Vec<u64>,
     mshrs: usize,
     /// The block of each MSHR in use, and the request that fetches it.
-    in_flight: Vec<(u64, TransactionId)>,
+    in_flight: FxHashMap<u64, TransactionId>,
     /// Those who wait for a free MSHR, in order of arrival.
     pub(super) stalled: VecDeque<Waiter>,
     /// Ports that were told `Full`.
@@ -119,7 +120,7 @@ impl Controller {
             counters: RequestCounters::default(),
             misses_by_account: Vec::new(),
             mshrs: config.map_or(0, |config| config.mshrs as usize),
-            in_flight: Vec::new(),
+            in_flight: FxHashMap::default(),
             stalled: VecDeque::new(),
             refused: Vec::new(),
             fill_time: Time(config.map_or(0, |c| clock.time(c.block_size.0).0 / u64::from(c.fill_bytes))),
@@ -140,11 +141,12 @@ impl Controller {
     /// The request that is fetching a block.
     #[inline]
     pub(super) fn fetching(&self, block: u64) -> Option<TransactionId> {
-        self.in_flight.iter().find(|&&(other, _)| other == block).map(|&(_, id)| id)
+        self.in_flight.get(&block).copied()
     }
 
-    pub(super) fn in_flight(&self) -> &[(u64, TransactionId)] {
-        &self.in_flight
+    /// The blocks that are being fetched and their requests, in no order.
+    pub(super) fn in_flight(&self) -> impl Iterator<Item = (u64, TransactionId)> {
+        self.in_flight.iter().map(|(&block, &id)| (block, id))
     }
 
     #[inline]
@@ -160,13 +162,13 @@ impl Controller {
 
     #[inline]
     pub(super) fn take_mshr(&mut self, block: u64, id: TransactionId) {
-        self.in_flight.push((block, id));
+        let other = self.in_flight.insert(block, id);
+        debug_assert!(other.is_none(), "a second miss of a block waits for the first");
     }
 
     #[inline]
-    pub(super) fn free_mshr(&mut self, id: TransactionId) {
-        let entry = self.in_flight.iter().position(|&(_, holder)| holder == id);
-        self.in_flight.swap_remove(entry.expect("a request holds an MSHR in each cache on its way"));
+    pub(super) fn free_mshr(&mut self, block: u64) {
+        self.in_flight.remove(&block).expect("a request holds an MSHR in each cache on its way");
     }
 
     #[inline(always)]

@@ -11,16 +11,18 @@ mod memory;
 mod prefetching;
 mod probes;
 mod transaction;
+mod wheel;
 mod write_through;
 
 use std::collections::VecDeque;
 
 use controller::{Controller, Waiter};
-use ergscope_engine::{EventQueue, Group, Recorder, Time};
+use ergscope_engine::{Group, Recorder, Time};
 pub(crate) use first_level::{Access, Cause, Requester};
 use links::{Attached, Parcel};
 use memory::Memory;
 use transaction::{Transaction, TransactionId};
+use wheel::Wheel;
 
 use crate::Reply;
 use crate::coherence::Hierarchy;
@@ -72,7 +74,7 @@ pub(crate) struct Timing {
     transactions: Slab<Transaction>,
     parcels: Slab<Parcel>,
     writes: Slab<write_through::Write>,
-    events: EventQueue<Event>,
+    events: Wheel<Event>,
     /// The time of the event or access in hand. Work on it may be stamped with later times.
     now: Time,
     /// Requests served so far.
@@ -95,7 +97,7 @@ impl Timing {
             transactions: Slab::default(),
             parcels: Slab::default(),
             writes: Slab::default(),
-            events: EventQueue::default(),
+            events: Wheel::new(),
             now: Time::ZERO,
             served: 0,
             page_shift: page_size.trailing_zeros(),
@@ -175,7 +177,9 @@ impl Timing {
         let nodes = &self.hierarchy.nodes;
         let mut lines = Vec::new();
         for (node, controller) in nodes.iter().zip(&self.controllers) {
-            for &(block, id) in controller.in_flight() {
+            let mut in_flight: Vec<_> = controller.in_flight().collect();
+            in_flight.sort_unstable();
+            for (block, id) in in_flight {
                 lines.push(format!(
                     "{} waits for block {block:#x}: {}",
                     node.label(),

@@ -222,13 +222,13 @@ impl Timing {
     pub(super) fn held_cycles(&self, cache: NodeId, now: Time) -> u64 {
         // No fill comes before the next event, so the sum of the two never decreases.
         let (now, clock) = (now.min(self.next_event()), self.hierarchy.nodes[cache].clock);
-        let held = |&(_, id): &(u64, TransactionId)| {
+        let held = |(_, id): (u64, TransactionId)| {
             let transaction = &self.transactions[id];
             let (_, &since) =
                 transaction.path.iter().zip(&transaction.mshr_times).find(|step| *step.0 == cache)?;
             Some(clock.cycle_at(now - since))
         };
-        self.controllers[cache].in_flight().iter().filter_map(held).sum()
+        self.controllers[cache].in_flight().filter_map(held).sum()
     }
 
     /// The reply lands in the last cache of its path.
@@ -239,7 +239,7 @@ impl Timing {
         let since = transaction.mshr_times.pop().expect("a request holds an MSHR in each cache on its way");
         let cycles = self.hierarchy.nodes[cache].clock.next_cycle(self.now - since);
         let controller = &mut self.controllers[cache];
-        controller.free_mshr(id);
+        controller.free_mshr(self.hierarchy.block(cache, transaction.demand.address).start);
         controller.counters.mshr_occupancy += cycles;
         if !speculative {
             controller.counters.fills += 1;
