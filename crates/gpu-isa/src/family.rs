@@ -42,6 +42,9 @@ pub(crate) struct Surroundings<'a> {
     pub(crate) whereabouts: Option<Whereabouts>,
 }
 
+/// The host's cache lines, at the start of a wavefront, that hold what every instruction needs.
+pub(crate) const HOT_LINES: usize = 2;
+
 pub(crate) trait Wavefront: Debug + Send {
     /// Starts afresh in work-group `group`, with a lane for each local id in `items`.
     fn start(&mut self, group: [u32; 3], items: &[[u32; 3]]);
@@ -51,6 +54,9 @@ pub(crate) trait Wavefront: Debug + Send {
     fn dependences(&self) -> Dependences<'_> {
         Dependences::default()
     }
+
+    /// Asks the host's caches for the registers of its next instruction.
+    fn prefetch_operands(&self) {}
 
     /// Executes one instruction.
     fn step(&mut self, around: &mut Surroundings) -> Result<Executed, Trap>;

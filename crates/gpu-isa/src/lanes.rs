@@ -10,7 +10,7 @@ pub(crate) const LANES: usize = 64;
 const HALF: usize = LANES / 2;
 
 #[derive(Clone, Copy, Debug)]
-#[repr(align(32))]
+#[repr(C, align(64))]
 pub(crate) struct Lanes<T>(pub(crate) [T; LANES]);
 
 impl<T> Deref for Lanes<T> {
@@ -39,7 +39,7 @@ impl<T: Copy> Spare<T> {
     /// Computes a value for every lane, active or not: that is faster than asking.
     #[inline(always)]
     #[allow(unsafe_code)]
-    pub(crate) fn fill(&mut self, value: impl Fn(usize) -> T) -> &[T; LANES] {
+    pub(crate) fn fill(&mut self, value: impl Fn(usize) -> T) -> &Lanes<T> {
         each_lane(&mut self.0, move |lane| MaybeUninit::new(value(lane)));
         // SAFETY: `each_lane` has written every element, and `MaybeUninit<T>` has the layout of `T`.
         unsafe { &*self.0.as_ptr().cast() }

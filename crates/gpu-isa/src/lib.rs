@@ -13,6 +13,7 @@ mod evergreen;
 mod family;
 mod fault;
 mod float;
+mod host_cache;
 mod image;
 mod lanes;
 mod launch;
@@ -28,6 +29,8 @@ mod work_group;
 pub use access::{Access, AccessKind, Space};
 pub use activity::{Counts, Dependences, Next, Operation, Rate, RegisterTraffic, Unit, Wait};
 pub use fault::{Cause, Fault};
+#[doc(hidden)]
+pub use host_cache::prefetch;
 pub use image::LoadError;
 pub use launch::{Argument, Grid, Launch, LaunchError};
 pub use memory::{DeviceMemory, OutOfMemory};

@@ -4,8 +4,9 @@ use std::array;
 
 use crate::access::Access;
 use crate::activity::{Counts, Dependences, Next};
-use crate::family::{Surroundings, Wavefront};
+use crate::family::{HOT_LINES, Surroundings, Wavefront};
 use crate::fault::{Cause, Fault, Trap};
+use crate::host_cache::prefetch_lines;
 use crate::launch::{Grid, Launch};
 use crate::memory::DeviceMemory;
 use crate::module::{Isa, Kernel};
@@ -49,21 +50,24 @@ pub struct Whereabouts {
 
 /// The state of one work-group. Start it again for each group of the launch that it is to run.
 #[derive(Debug)]
+#[repr(C, align(64))]
 pub struct WorkGroup {
+    // What every step needs fills the first of the host's cache lines.
+    wavefronts: Box<[Box<dyn Wavefront>]>,
+    local: Box<[u8]>,
+    whereabouts: Option<Whereabouts>,
+    catches_faults: bool,
+
     kernel: Kernel,
     grid: Grid,
     id: [u32; 3],
     /// The local id of each work-item.
     items: Vec<[u32; 3]>,
-    wavefronts: Vec<Box<dyn Wavefront>>,
     statuses: Vec<Status>,
-    local: Vec<u8>,
     /// The wavefront that `run` is at, and what is left of its turn.
     turn: (usize, u64),
     /// NVIDIA's barriers. The others have one, which needs no state.
     barriers: Option<Box<Barriers>>,
-    whereabouts: Option<Whereabouts>,
-    catches_faults: bool,
 }
 
 impl WorkGroup {
@@ -79,7 +83,7 @@ impl WorkGroup {
                 .collect(),
             statuses: vec![Status::Ended; count as usize],
             items: (0..launch.group_items()).map(|item| coordinates(item.into(), grid.group_size)).collect(),
-            local: vec![0; launch.local_bytes() as usize],
+            local: vec![0; launch.local_bytes() as usize].into(),
             id: [0; 3],
             turn: (0, TURN),
             barriers: (kernel.isa == Isa::Ptx).then(Box::default),
@@ -126,6 +130,18 @@ impl WorkGroup {
     #[inline]
     pub fn dependences(&self, wavefront: usize) -> Dependences<'_> {
         self.wavefronts[wavefront].dependences()
+    }
+
+    /// Tells the host that a wavefront is about to step. This only saves time.
+    #[inline]
+    pub fn prefetch(&self, wavefront: usize) {
+        prefetch_lines(&*self.wavefronts[wavefront], HOT_LINES);
+    }
+
+    /// Asks the host for the registers of that step, best a while after [`prefetch`](Self::prefetch).
+    #[inline]
+    pub fn prefetch_operands(&self, wavefront: usize) {
+        self.wavefronts[wavefront].prefetch_operands();
     }
 
     /// Sets what the next [`step`](Self::step) sees of the unit and the clock.

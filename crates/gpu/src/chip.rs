@@ -3,6 +3,7 @@
 use ergscope_engine::{Clock, Group, Recorder, Time};
 use ergscope_gpu_isa::{DeviceMemory, Fault};
 use ergscope_memory::{MemorySystem, Reply};
+use smallvec::SmallVec;
 
 use crate::Config;
 use crate::agenda::{Agenda, NEVER};
@@ -10,7 +11,10 @@ use crate::counters::{self, Cycles};
 use crate::families::Family;
 use crate::hierarchy::Clients;
 use crate::job::Accepted;
-use crate::unit::{ComputeUnit, Outside};
+use crate::unit::{ComputeUnit, Outside, Touched};
+
+/// The turns whose data the host is asked for together.
+const BATCH: usize = 16;
 
 /// A chip of any family. It is called once a cycle, so that nothing is dispatched dynamically for an instruction.
 pub(crate) trait AnyChip {
@@ -59,6 +63,7 @@ pub(crate) struct Chip<F: Family> {
     /// The schedulers of the cycle in hand; kept for its storage.
     due: Vec<u32>,
     accesses: Vec<(u64, bool)>,
+    touched: Touched,
     dispatch: Option<Dispatch>,
     /// The cycles of the kernels that have ended.
     cycles: u64,
@@ -89,10 +94,38 @@ impl<F: Family> Chip<F> {
             agenda: Agenda::new(units * schedulers, family.period()),
             due: Vec::new(),
             accesses: Vec::new(),
+            touched: Touched::default(),
             dispatch: None,
             cycles: 0,
         }
     }
+}
+
+/// Gives a batch of schedulers their turns, and returns how many work-groups finish. The host would wait for memory
+/// several times in each, so it is first asked for all their wavefronts, and then for all their operands.
+#[inline]
+fn take_turns<F: Family>(
+    units: &mut [ComputeUnit<F>],
+    batch: &[u32],
+    pools: u32,
+    data: &mut DeviceMemory,
+    outside: &mut Outside,
+) -> Result<u64, Fault> {
+    let mut turns = SmallVec::<[_; BATCH]>::new();
+    for scheduler in batch {
+        let (unit, pool) = ((scheduler / pools) as usize, (scheduler % pools) as usize);
+        turns.push((unit, pool, units[unit].foresee(pool, outside.cycle)));
+    }
+    for &(unit, _, foreseen) in &turns {
+        if let Some(wavefront) = foreseen {
+            units[unit].prefetch_operands(wavefront);
+        }
+    }
+    let mut finished = 0;
+    for &(unit, pool, _) in &turns {
+        finished += u64::from(units[unit].turn(pool, data, outside)?);
+    }
+    Ok(finished)
 }
 
 impl<F: Family> AnyChip for Chip<F> {
@@ -118,7 +151,13 @@ impl<F: Family> AnyChip for Chip<F> {
         self.accesses.clear();
         let Some(dispatch) = &mut self.dispatch else { return Ok(None) };
         let (outside, units) = (
-            &mut Outside { cycle, memory, agenda: &mut self.agenda, accesses: &mut self.accesses },
+            &mut Outside {
+                cycle,
+                memory,
+                agenda: &mut self.agenda,
+                accesses: &mut self.accesses,
+                touched: &mut self.touched,
+            },
             self.units.len(),
         );
         if dispatch.next_cycle(units) == cycle {
@@ -130,10 +169,10 @@ impl<F: Family> AnyChip for Chip<F> {
             (dispatch.mapped, dispatch.resident) = (dispatch.mapped + 1, dispatch.resident + 1);
             (dispatch.unit, dispatch.cycle) = ((unit + 1) % units, cycle + self.dispatch_cycles);
         }
-        for &scheduler in &self.due {
-            let (unit, pool) = (scheduler / self.schedulers as u32, scheduler % self.schedulers as u32);
-            if self.units[unit as usize].turn(pool as usize, data, outside)? {
-                dispatch.resident -= 1;
+        for batch in self.due.chunks(BATCH) {
+            let finished = take_turns(&mut self.units, batch, self.schedulers as u32, data, outside)?;
+            if finished > 0 {
+                dispatch.resident -= finished;
                 dispatch.cycle = dispatch.cycle.max(cycle + 1);
             }
         }
@@ -152,7 +191,13 @@ impl<F: Family> AnyChip for Chip<F> {
             way,
             reply.token,
             now,
-            &mut Outside { cycle, memory, agenda: &mut self.agenda, accesses: &mut self.accesses },
+            &mut Outside {
+                cycle,
+                memory,
+                agenda: &mut self.agenda,
+                accesses: &mut self.accesses,
+                touched: &mut self.touched,
+            },
         );
     }
 

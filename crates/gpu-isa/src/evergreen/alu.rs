@@ -9,7 +9,8 @@ use crate::access::{AccessKind, Space};
 use crate::atomic::Atomic;
 use crate::family::Surroundings;
 use crate::fault::{Cause, Trap};
-use crate::lanes::{LANES, Lanes, each_lane, lanes_in, lanes_where, merge};
+use crate::host_cache::prefetch;
+use crate::lanes::{LANES, Lanes, Spare, each_lane, lanes_in, lanes_where, merge};
 use crate::transfer::{Target, Window};
 
 pub(super) const ZEROS: Lanes<u32> = Lanes([0; LANES]);
@@ -18,24 +19,24 @@ const SIGN: u32 = 1 << 31;
 const QUEUE_DEPTH: usize = 128;
 
 #[derive(Debug)]
+#[repr(C)]
 pub(super) struct Alus {
-    pub(super) operands: Operands,
     /// What each ALU has computed in the bundle in hand.
     results: Box<[Lanes<u32>; SLOTS]>,
-    /// Room for those of a slot's sources that are no plain row.
-    gathered: [Lanes<u32>; 3],
     predicate: u64,
+    pub(super) operands: Operands,
 }
 
 /// All that a source can name.
 #[derive(Debug)]
+#[repr(C)]
 pub(super) struct Operands {
     pub(super) rows: Vec<Lanes<u32>>,
+    previous: Box<[Lanes<u32>; SLOTS]>,
+    queue: VecDeque<Lanes<u32>>,
     /// A copy of constant buffer 0.
     pub(super) arguments: Vec<u32>,
-    previous: Box<[Lanes<u32>; SLOTS]>,
-    address: Lanes<u32>,
-    queue: VecDeque<Lanes<u32>>,
+    address: Box<Lanes<u32>>,
 }
 
 impl Alus {
@@ -44,10 +45,10 @@ impl Alus {
             rows: vec![ZEROS; registers * CHANNELS],
             arguments: Vec::new(),
             previous: Box::new([ZEROS; SLOTS]),
-            address: ZEROS,
+            address: Box::new(ZEROS),
             queue: VecDeque::new(),
         };
-        Alus { operands, results: Box::new([ZEROS; SLOTS]), gathered: [ZEROS; 3], predicate: 0 }
+        Alus { operands, results: Box::new([ZEROS; SLOTS]), predicate: 0 }
     }
 
     pub(super) fn clear(&mut self) {
@@ -56,7 +57,25 @@ impl Alus {
         previous.fill(ZEROS);
         queue.clear();
         self.results.fill(ZEROS);
-        (*address, self.predicate) = (ZEROS, 0);
+        (**address, self.predicate) = (ZEROS, 0);
+    }
+
+    #[inline]
+    pub(super) fn prefetch(&self, bundle: &Bundle) {
+        let Operands { rows, previous, queue, .. } = &self.operands;
+        for slot in &bundle.slots {
+            prefetch(&self.results[slot.unit]);
+            rows.get(slot.row).filter(|_| slot.writes).inspect(|row| prefetch(*row));
+            for source in &slot.sources {
+                let values = match source.place {
+                    Place::Row(row) => rows.get(row),
+                    Place::Previous(unit) => previous.get(unit),
+                    Place::Queue => queue.front(),
+                    _ => None,
+                };
+                values.inspect(|values| prefetch(*values));
+            }
+        }
     }
 
     #[inline]
@@ -95,14 +114,12 @@ impl Alus {
 
     #[inline]
     fn compute(&mut self, slot: &Slot, lanes: u64, around: &mut Surroundings) -> Result<(), Trap> {
-        for (source, room) in slot.sources.iter().zip(&mut self.gathered) {
-            self.operands.gather(source, room);
+        let (mut rooms, mut sources, mut dequeued) =
+            ([Spare::new(), Spare::new(), Spare::new()], [&ZEROS; 3], 0);
+        for ((values, source), room) in sources.iter_mut().zip(&slot.sources).zip(&mut rooms) {
+            *values = self.operands.read(source, &mut dequeued, room);
         }
-        let mut sources = [&ZEROS; 3];
-        for ((values, source), room) in sources.iter_mut().zip(&slot.sources).zip(&self.gathered) {
-            *values = self.operands.plain(source).unwrap_or(room);
-        }
-        let result = &mut self.results[slot.unit];
+        let (result, mut is_answer) = (&mut self.results[slot.unit], false);
         match slot.opcode.effect {
             Effect::Compute(compute) | Effect::Transcendental(compute) => compute(result, sources),
             Effect::Barrier => {}
@@ -110,11 +127,11 @@ impl Alus {
                 *result = *sources[0];
                 merge(&mut self.operands.address, lanes, |lane| result[lane]);
             }
-            effect => {
-                if local_memory(effect, sources, lanes, result, around)? {
-                    self.operands.enqueue(result);
-                }
-            }
+            effect => is_answer = local_memory(effect, sources, lanes, result, around)?,
+        }
+        self.operands.dequeue(dequeued);
+        if is_answer {
+            self.operands.enqueue(result);
         }
         if slot.scale.is_some() | slot.clamps {
             adjust(slot, result);
@@ -125,40 +142,28 @@ impl Alus {
 }
 
 impl Operands {
-    /// A source's values, if they can be used where they lie.
+    /// A source's values, where they lie or else in `room`. `dequeued` counts the answers that the slot has read.
     #[inline(always)]
-    fn plain(&self, source: &Source) -> Option<&Lanes<u32>> {
-        match source.place {
-            _ if source.absolute | source.negated => None,
-            Place::Row(row) => Some(&self.rows[row]),
-            Place::Previous(unit) => Some(&self.previous[unit]),
-            _ => None,
-        }
-    }
-
-    /// Puts a source's values in `room`, unless they are plain.
-    #[inline(always)]
-    fn gather(&mut self, source: &Source, room: &mut Lanes<u32>) {
+    fn read<'a>(&'a self, source: &Source, dequeued: &mut usize, room: &'a mut Spare<u32>) -> &'a Lanes<u32> {
         let (clear, flip) = (if source.absolute { SIGN } else { 0 }, if source.negated { SIGN } else { 0 });
         let signed = move |bits: u32| bits & !clear ^ flip;
-        let copy =
-            |room: &mut Lanes<u32>, values: &Lanes<u32>| each_lane(room, move |lane| signed(values[lane]));
-        let spread = |room: &mut Lanes<u32>, bits: u32| each_lane(room, move |_| signed(bits));
-        match source.place {
-            Place::Row(_) | Place::Previous(_) if clear | flip == 0 => {}
-            Place::Row(row) => copy(room, &self.rows[row]),
-            Place::Previous(unit) => copy(room, &self.previous[unit]),
-            Place::Value(bits) => spread(room, bits),
-            Place::Argument(word) => spread(room, self.arguments.get(word).copied().unwrap_or(0)),
+        let spread = |room: &'a mut Spare<u32>, bits: u32| room.fill(move |_| signed(bits));
+        let values = match source.place {
+            Place::Row(row) => &self.rows[row],
+            Place::Previous(unit) => &self.previous[unit],
             // LLVM reads the queue even after a compare-and-store that puts nothing there.
             Place::Queue => {
-                copy(room, self.queue.front().unwrap_or(&ZEROS));
-                self.queue.pop_front();
+                *dequeued += 1;
+                self.queue.get(*dequeued - 1).unwrap_or(&ZEROS)
             }
-            Place::Relative(row) => each_lane(room, |lane| {
-                signed(self.rows.get(self.indexed(row, lane)).map_or(0, |row| row[lane]))
-            }),
-        }
+            Place::Value(bits) => return spread(room, bits),
+            Place::Argument(word) => return spread(room, self.arguments.get(word).copied().unwrap_or(0)),
+            Place::Relative(row) => {
+                return room
+                    .fill(|lane| signed(self.rows.get(self.indexed(row, lane)).map_or(0, |row| row[lane])));
+            }
+        };
+        if clear | flip == 0 { values } else { room.fill(move |lane| signed(values[lane])) }
     }
 
     fn indexed(&self, row: usize, lane: usize) -> usize {
@@ -171,6 +176,17 @@ impl Operands {
             self.rows.get_mut(row).ok_or(Trap { lane, cause: Cause::Register })?[lane] = values[lane];
         }
         Ok(())
+    }
+
+    #[inline]
+    fn dequeue(&mut self, answers: usize) {
+        if answers >= self.queue.len() {
+            // This also takes it back to the start of its storage, which the host then keeps at hand.
+            return self.queue.clear();
+        }
+        for _ in 0..answers {
+            self.queue.pop_front();
+        }
     }
 
     fn enqueue(&mut self, values: &Lanes<u32>) {

@@ -12,6 +12,7 @@ use crate::access::{AccessKind, Space};
 use crate::activity::{Next, Operation, Unit};
 use crate::family::{Surroundings, Wavefront};
 use crate::fault::{Cause, Trap};
+use crate::host_cache::prefetch;
 use crate::lanes::LANES;
 use crate::work_group::{Executed, Status};
 
@@ -19,18 +20,21 @@ use crate::work_group::{Executed, Status};
 const CONSTANT_BYTES: u32 = 64;
 
 #[derive(Debug)]
+#[repr(C)]
 pub(super) struct Wave {
     entry: Arc<Entry>,
     state: State,
 }
 
+/// What every instruction needs comes first.
 #[derive(Debug)]
+#[repr(C)]
 struct State {
     /// The indexes of the next instruction and of the last.
     next: usize,
     last: usize,
-    masks: Masks,
     alus: Alus,
+    masks: Masks,
     global: GlobalMemory,
 }
 
@@ -114,6 +118,15 @@ impl Wavefront for Wave {
         match self.entry.code.instructions.get(self.state.next) {
             Some(instruction) => instruction.summary,
             None => summarise(&Body::Unknown(0), self.entry.code.address, 1),
+        }
+    }
+
+    fn prefetch_operands(&self) {
+        prefetch(&self.state.masks.active);
+        if let Some(Instruction { body: Body::Bundle(bundle), .. }) =
+            self.entry.code.instructions.get(self.state.next)
+        {
+            self.state.alus.prefetch(bundle);
         }
     }
 

@@ -1,6 +1,7 @@
 //! A thread block's sixteen barriers. As on the hardware, a warp that has ended is not waited for.
 
 use crate::family::Wavefront;
+use crate::lanes::lanes_in;
 use crate::work_group::Status;
 
 const BARRIERS: usize = 16;
@@ -36,9 +37,12 @@ struct Barrier {
 }
 
 #[derive(Debug, Default)]
+#[repr(C)]
 pub(crate) struct Barriers {
-    barriers: [Barrier; BARRIERS],
+    /// The barriers that any warp has come to, a bit each.
+    in_use: u16,
     ended: u32,
+    barriers: [Barrier; BARRIERS],
 }
 
 impl Barriers {
@@ -48,7 +52,9 @@ impl Barriers {
             self.ended += 1;
         } else {
             let arrival = warps[warp].arrival();
-            let barrier = &mut self.barriers[arrival.barrier as usize % BARRIERS];
+            let number = arrival.barrier as usize % BARRIERS;
+            self.in_use |= 1 << number;
+            let barrier = &mut self.barriers[number];
             let votes = [0, 1].map(|side| barrier.latest.votes[side].wrapping_add(arrival.votes[side]));
             barrier.latest = Arrival { votes, ..arrival };
             barrier.arrived += 1;
@@ -58,8 +64,10 @@ impl Barriers {
             }
         }
         let live = warps.len() as u32 - self.ended;
-        for barrier in self.barriers.iter_mut().filter(|barrier| barrier.arrived > 0) {
+        for number in lanes_in(self.in_use.into()) {
+            let barrier = &mut self.barriers[number];
             if barrier.arrived >= if barrier.latest.warps == 0 { live } else { barrier.latest.warps } {
+                self.in_use &= !(1 << number);
                 std::mem::take(barrier).open(warps, statuses);
             }
         }
@@ -69,7 +77,7 @@ impl Barriers {
 impl Barrier {
     fn open(self, warps: &mut [Box<dyn Wavefront>], statuses: &mut [Status]) {
         let [yes, no] = self.latest.votes;
-        for warp in crate::lanes::lanes_in(self.waiting.into()) {
+        for warp in lanes_in(self.waiting.into()) {
             statuses[warp] = Status::Ready;
             match self.latest.reduction {
                 Some(Reduction::Count) => warps[warp].receive(yes),

@@ -2,6 +2,8 @@
 
 use std::cmp::Ordering;
 
+use multiversion::multiversion;
+
 use super::barrier::Reduction;
 use super::types::Type;
 use crate::activity::Next;
@@ -85,7 +87,7 @@ words! {
 }
 
 #[inline(always)]
-pub(super) fn put<W: Word>([low, high]: &mut [Row; 2], lane: usize, value: W) {
+fn put<W: Word>([low, high]: &mut [Row; 2], lane: usize, value: W) {
     let bits = value.written();
     low[lane] = bits as u32;
     if W::WIDE {
@@ -93,14 +95,22 @@ pub(super) fn put<W: Word>([low, high]: &mut [Row; 2], lane: usize, value: W) {
     }
 }
 
+/// Sets every lane of `result`, with the host's widest vectors.
+#[multiversion(targets("x86_64+avx2+fma"))]
+pub(super) fn put_each<W: Word>(result: &mut [Row; 2], value: impl Fn(usize) -> W) {
+    for lane in 0..WARP {
+        put(result, lane, value(lane));
+    }
+}
+
 /// An [`Action::Rows`] from what one lane does.
 macro_rules! rows {
     (|$($name:ident: $word:ty),*| $result:expr) => {
         $crate::ptx::op::Action::Rows(|&[$($name,)* ..], result| {
-            for lane in 0..$crate::ptx::op::WARP {
+            $crate::ptx::op::put_each(result, move |lane| {
                 $(let $name = <$word as $crate::ptx::op::Word>::read($name.bits(lane));)*
-                $crate::ptx::op::put(result, lane, $result);
-            }
+                $result
+            })
         })
     };
 }

@@ -2,12 +2,11 @@
 //!
 //! Every format fits in an `f64`, which has enough spare bits to round narrower results correctly.
 
-use multiversion::multiversion;
 use rustc_apfloat::ieee::{BFloat, Double, Half, Single};
 use rustc_apfloat::{Float as _, FloatConvert, Status, StatusAnd};
 
 use super::integer::{one, two};
-use super::op::{Input, Mode, Row, WARP, Word, put};
+use super::op::{Mode, Word};
 use super::types::{Kind, Type};
 use crate::float::{Float, Round, from_half};
 
@@ -105,22 +104,6 @@ pub(super) fn square_root(mode: &Mode, a: f64) -> f64 {
         Round::TowardPositive if excess < 0.0 => root.next_up(),
         Round::TowardNegative | Round::TowardZero if excess > 0.0 => root.next_down(),
         _ => root,
-    }
-}
-
-#[multiversion(targets("x86_64+avx2+fma"))]
-pub(super) fn fused_singles(inputs: &[Input], result: &mut [Row; 2]) {
-    for lane in 0..WARP {
-        let source = |index: usize| f32::from_bits(inputs[index].low[lane]);
-        put(result, lane, source(0).mul_add(source(1), source(2)));
-    }
-}
-
-#[multiversion(targets("x86_64+avx2+fma"))]
-pub(super) fn fused_doubles(inputs: &[Input], result: &mut [Row; 2]) {
-    for lane in 0..WARP {
-        let source = |index: usize| f64::from_bits(inputs[index].bits(lane));
-        put(result, lane, source(0).mul_add(source(1), source(2)));
     }
 }
 

@@ -8,17 +8,19 @@ use crate::float::Round;
 use crate::lanes::Lanes;
 use crate::work_group::Status;
 
+/// What every instruction needs comes first.
 #[derive(Debug)]
+#[repr(C)]
 pub(super) struct State {
     pub(super) pc: u64,
-    /// Indexed by operand code, so that `vcc`, `m0` and `exec` are among them.
-    pub(super) scalars: [u32; SCALAR_REGISTERS],
     pub(super) vectors: Vec<Lanes<u32>>,
-    pub(super) scc: bool,
     pub(super) mode: Mode,
+    pub(super) scc: bool,
     pub(super) status: Status,
     /// Instructions so far, which stand in for the clock.
     pub(super) executed: u64,
+    /// Indexed by operand code, so that `vcc`, `m0` and `exec` are among them.
+    pub(super) scalars: [u32; SCALAR_REGISTERS],
     pub(super) scratch: Vec<u8>,
     pub(super) scratch_address: u64,
 }

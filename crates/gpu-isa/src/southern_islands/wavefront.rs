@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use super::abi::Entry;
 use super::decode::decode;
-use super::instruction::Instruction;
+use super::instruction::{EXEC, Instruction, Place};
 use super::state::{Mode, State};
 use crate::activity::{Next, Operation, Unit};
 use crate::family::{Surroundings, Wavefront};
 use crate::fault::{Cause, Trap};
+use crate::host_cache::prefetch;
 use crate::work_group::{Executed, Status};
 
 /// A module's code, decoded at every word, since a kernel may jump to any.
@@ -35,11 +36,12 @@ impl Code {
 }
 
 #[derive(Debug)]
+#[repr(C, align(64))]
 pub(super) struct Wave {
     entry: Arc<Entry>,
-    parameters: u64,
-    state: State,
     last_pc: u64,
+    state: State,
+    parameters: u64,
 }
 
 impl Wave {
@@ -74,6 +76,17 @@ impl Wavefront for Wave {
         match self.entry.code.at(self.state.pc) {
             Some(instruction) => instruction.summary,
             None => decode(&[], self.last_pc).summary,
+        }
+    }
+
+    fn prefetch_operands(&self) {
+        let Some(instruction) = self.entry.code.at(self.state.pc) else { return };
+        let (vectors, scalars) = (&self.state.vectors, &self.state.scalars);
+        prefetch(&scalars[usize::from(EXEC)]);
+        for operand in instruction.sources.iter().chain([&instruction.result]) {
+            if let Place::Vector(first) = operand.place {
+                vectors.iter().skip(first.into()).take(operand.words()).for_each(prefetch);
+            }
         }
     }
 

@@ -3,10 +3,13 @@
 //! Each scheduler issues one warp's instruction in a cycle, in program order, to one of its pipes. A scoreboard
 //! holds an instruction back until the registers that it reads or writes have no write in flight.
 
+use std::hint::select_unpredictable;
+
 use ergscope_engine::ConfigError;
 use ergscope_gpu_isa::{Dependences, Next, Operation, Rate, Unit};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use super::{Family, Gate, Hold};
 use crate::agenda::NEVER;
@@ -145,28 +148,40 @@ struct Cost {
     interval: u32,
 }
 
-/// The latest write to a register.
+/// A write to a register.
 #[derive(Clone, Copy)]
 struct Write {
     /// `NEVER` until its memory instruction lands.
     ends: u64,
+    /// That instruction's ticket, or else zero.
+    ticket: u32,
+    register: u16,
     cause: Stall,
 }
 
-const WRITTEN: Write = Write { ends: 0, cause: Stall::Dependence };
-
 #[derive(Default)]
 pub(crate) struct Scoreboard {
-    registers: Vec<Write>,
+    /// The writes that had not ended when the last instruction issued.
+    writes: SmallVec<[Write; 5]>,
     /// The registers that the next instruction writes, and then those that it reads.
-    operands: Vec<u16>,
+    operands: SmallVec<[u16; 8]>,
     results: usize,
-    /// The registers that memory instructions have yet to write, each with its ticket.
-    awaited: Vec<(u32, u16)>,
     /// Memory instructions that have issued, those yet to land, and the last end of the others.
     tickets: u32,
     in_flight: u32,
     drained: u64,
+}
+
+impl Scoreboard {
+    #[inline]
+    fn forget_ended(&mut self, cycle: u64) {
+        let (writes, mut kept) = (&mut self.writes[..], 0);
+        for index in 0..writes.len() {
+            writes[kept] = writes[index];
+            kept += usize::from(writes[index].ends > cycle);
+        }
+        self.writes.truncate(kept);
+    }
 }
 
 #[derive(Clone)]
@@ -216,9 +231,18 @@ impl Family for Nvidia {
             let opens = if board.in_flight > 0 { NEVER } else { board.drained };
             return Gate { pipe, opens, cause: Stall::GlobalMemory };
         }
-        let writes = board.operands.iter().filter_map(|&register| board.registers.get(usize::from(register)));
-        let last = writes.max_by_key(|write| write.ends).unwrap_or(&WRITTEN);
-        Gate { pipe, opens: last.ends, cause: last.cause }
+        let mut gate = Gate { pipe, opens: 0, cause: Stall::Dependence };
+        for &register in &board.operands {
+            for write in &board.writes {
+                let holds_longest = (write.register == register) & (write.ends >= gate.opens);
+                gate = select_unpredictable(
+                    holds_longest,
+                    Gate { pipe, opens: write.ends, cause: write.cause },
+                    gate,
+                );
+            }
+        }
+        gate
     }
 
     #[inline]
@@ -226,7 +250,7 @@ impl Family for Nvidia {
         let Cost { latency, interval, .. } = self.cost(next);
         // A scheduler can have one instruction queued at each of the units that the schedulers share.
         let mut hold = Hold { pipe: accepted + 1, wavefront: cycle + 1, ticket: 0 };
-        let mut write = Write { ends: cycle + u64::from(latency), ..WRITTEN };
+        let (mut ends, mut cause) = (cycle + u64::from(latency), Stall::Dependence);
         match next.unit {
             Unit::Vector => hold.pipe = cycle + u64::from(interval),
             Unit::Branch => hold.wavefront = cycle + self.branch_latency,
@@ -234,22 +258,17 @@ impl Family for Nvidia {
             Unit::Local | Unit::ScalarMemory | Unit::VectorMemory => {
                 (board.tickets, board.in_flight) =
                     (board.tickets.checked_add(1).unwrap_or(1), board.in_flight + 1);
-                let cause = match next.unit {
+                cause = match next.unit {
                     Unit::Local => Stall::LocalMemory,
                     Unit::ScalarMemory => Stall::ScalarMemory,
                     _ => Stall::GlobalMemory,
                 };
-                (hold.ticket, write) = (board.tickets, Write { ends: NEVER, cause });
-                board
-                    .awaited
-                    .extend(board.operands[..board.results].iter().map(|&register| (hold.ticket, register)));
+                (hold.ticket, ends) = (board.tickets, NEVER);
             }
         }
-        for register in board.operands[..board.results].iter().map(|&register| usize::from(register)) {
-            if register >= board.registers.len() {
-                board.registers.resize(register + 1, WRITTEN);
-            }
-            board.registers[register] = write;
+        board.forget_ended(cycle);
+        for &register in &board.operands[..board.results] {
+            board.writes.push(Write { ends, ticket: hold.ticket, register, cause });
         }
         hold
     }
@@ -257,11 +276,8 @@ impl Family for Nvidia {
     #[inline]
     fn land(&mut self, board: &mut Scoreboard, ticket: u32, cycle: u64) {
         (board.in_flight, board.drained) = (board.in_flight - 1, board.drained.max(cycle));
-        board.awaited.retain(|&(awaited, register)| {
-            if awaited == ticket {
-                board.registers[usize::from(register)].ends = cycle;
-            }
-            awaited != ticket
-        });
+        for write in &mut board.writes {
+            write.ends = select_unpredictable(write.ticket == ticket, cycle, write.ends);
+        }
     }
 }

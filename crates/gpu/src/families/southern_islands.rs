@@ -57,11 +57,12 @@ enum Pipe {
 
 /// One of the counters that `s_waitcnt` reads: instructions in order of issue, and when each ends.
 #[derive(Default)]
+#[repr(C)]
 struct InFlight {
-    ends: [u64; DEPTH as usize],
     issued: u32,
     /// How many of the latest may not have ended yet.
     open: u32,
+    ends: [u64; DEPTH as usize],
 }
 
 impl InFlight {
@@ -92,13 +93,15 @@ impl InFlight {
     }
 }
 
+/// What most instructions need comes first.
 #[derive(Default)]
+#[repr(C)]
 pub(crate) struct Waits {
+    latest_was_local: bool,
+    local_and_scalar: InFlight,
     vector_memory: InFlight,
     /// Stores and atomics, until their data has left the registers.
     export: InFlight,
-    local_and_scalar: InFlight,
-    latest_was_local: bool,
 }
 
 #[derive(Clone)]

@@ -1,12 +1,14 @@
 //! A scheduler's turn, and the life of an instruction: fetch, issue, and for memory instructions, landing.
 
 use ergscope_engine::Time;
-use ergscope_gpu_isa::{AccessKind, DeviceMemory, Fault, Next, Operation, Space, Status, Unit, Whereabouts};
+use ergscope_gpu_isa::{
+    AccessKind, DeviceMemory, Fault, Next, Operation, Space, Status, Unit, Whereabouts, prefetch,
+};
 use ergscope_memory::Kind;
 
 use super::port::Errand;
 use super::scheduler::Candidate;
-use super::{ComputeUnit, Outside};
+use super::{ComputeUnit, Outside, Touched};
 use crate::agenda::NEVER;
 use crate::counters::Stall;
 use crate::families::{Family, Gate, PIPES};
@@ -27,7 +29,25 @@ enum Route {
 }
 
 impl<F: Family> ComputeUnit<F> {
-    /// Issues what one scheduler can. Returns whether a work-group has finished.
+    /// Finds the wavefront that a scheduler is about to issue, and asks the host for its state. Returns its slot and
+    /// its number there.
+    #[inline]
+    pub(crate) fn foresee(&mut self, pool: usize, cycle: u64) -> Option<(usize, usize)> {
+        let id = self.schedulers[pool].foresee(self.scheduling, cycle, self.port.is_blocked())?;
+        let (slot, index) = (id / self.group_wavefronts, id % self.group_wavefronts);
+        prefetch(&self.wavefronts[id]);
+        self.slots[slot].group.prefetch(index);
+        Some((slot, index))
+    }
+
+    /// Asks the host for the operands of a wavefront that has been foreseen.
+    #[inline]
+    pub(crate) fn prefetch_operands(&self, (slot, index): (usize, usize)) {
+        self.slots[slot].group.prefetch_operands(index);
+    }
+
+    /// Issues what one scheduler can, once it has [foreseen](Self::foresee) that.
+    /// Returns whether a work-group has finished.
     #[inline]
     pub(crate) fn turn(
         &mut self,
@@ -62,7 +82,9 @@ impl<F: Family> ComputeUnit<F> {
     pub(crate) fn deliver(&mut self, way: Way, token: Option<u32>, now: Time, outside: &mut Outside) {
         let was_blocked = self.port.is_blocked();
         self.port.deliver(way, token, now, outside.memory);
-        self.take_landings(outside);
+        while let Some((errand, end)) = self.port.pop_landed() {
+            self.take_landing(errand, end, outside);
+        }
         if was_blocked && !self.port.is_blocked() {
             for pool in 0..self.schedulers.len() {
                 self.wake(pool, self.schedulers[pool].next_issue(false), outside);
@@ -80,54 +102,63 @@ impl<F: Family> ComputeUnit<F> {
     ) -> Result<(), Fault> {
         let (id, cycle) = (usize::from(candidate.wavefront), outside.cycle);
         let wavefront = &mut self.wavefronts[id];
-        let (next, group) = (wavefront.next, &mut self.slots[wavefront.slot].group);
+        let (slot, index, pool) =
+            (usize::from(wavefront.slot), wavefront.index.into(), wavefront.scheduler.into());
+        let (next, group) = (wavefront.next, &mut self.slots[slot].group);
         group.locate(Whereabouts { unit: self.number as u32, cycle });
-        let executed = group.step(wavefront.index, data, &mut self.counts, &mut self.access)?;
+        let executed = group.step(index, data, &mut self.counts, &mut outside.touched.access)?;
+        let goes_on = executed.status != Status::Ended;
         wavefront.timeline.account(cycle, &mut self.stalls);
         wavefront.status = executed.status;
-        if executed.status != Status::Ended {
-            wavefront.next = group.peek(wavefront.index);
+        if goes_on {
+            wavefront.next = group.peek(index);
         }
 
         let (accepted, route) = self.route(&next, executed.accessed, outside);
         let wavefront = &mut self.wavefronts[id];
         let hold = self.family.issue(&mut wavefront.waits, &next, cycle, accepted);
-        if F::HAS_SCOREBOARD && executed.status != Status::Ended {
-            self.family
-                .decode(&mut wavefront.waits, self.slots[wavefront.slot].group.dependences(wavefront.index));
+        if F::HAS_SCOREBOARD && goes_on {
+            self.family.decode(&mut wavefront.waits, self.slots[slot].group.dependences(index));
         }
         wavefront.timeline.executes_until = hold.wavefront;
-        self.schedulers[wavefront.scheduler].pipes[usize::from(candidate.pipe)] = hold.pipe;
+        self.schedulers[usize::from(wavefront.scheduler)].pipes[usize::from(candidate.pipe)] = hold.pipe;
         self.cycles.simd_cycles += if next.unit == Unit::Vector { hold.pipe - cycle } else { 0 };
+        let mut hit = None;
         match route {
             Route::Nowhere => {}
             Route::EndsAt(end) => self.land(id, hold.ticket, end),
             Route::Cache(way) => {
-                wavefront.in_flight += 1;
-                let writes = self.access.kind != AccessKind::Load;
-                outside.accesses.extend(self.blocks.iter().map(|&block| (block, writes)));
                 let errand = Errand { wavefront: id as u16, way, ticket: hold.ticket, issued: cycle };
-                self.port.send(errand, next.pc, self.port.kinds(&self.access), &self.blocks, outside.memory);
+                hit = self.send(errand, next.pc, outside).map(|end| (errand, end));
             }
         }
 
-        if executed.status != Status::Ended {
-            self.fetch(id, executed.jumped, outside);
+        let fetch_hit = goes_on && self.fetch(id, executed.jumped, outside);
+        if !goes_on || next.operation == Operation::Barrier && executed.status == Status::Ready {
+            self.open_barrier(slot, outside);
         }
-        if executed.status == Status::Ended
-            || next.operation == Operation::Barrier && executed.status == Status::Ready
-        {
-            self.open_barrier(id, outside);
+        let ready = self.refresh(id, cycle);
+        if fetch_hit {
+            self.wake(pool, ready, outside);
         }
-        self.refresh(id, cycle);
-        self.take_landings(outside);
+        if let Some((errand, end)) = hit {
+            self.take_landing(errand, end, outside);
+        }
         Ok(())
+    }
+
+    /// Sends the blocks of the instruction in hand to their cache. Returns when it ends, if they all hit at once.
+    fn send(&mut self, errand: Errand, pc: u64, outside: &mut Outside) -> Option<u64> {
+        let Touched { access, blocks } = outside.touched;
+        self.wavefronts[usize::from(errand.wavefront)].in_flight += 1;
+        outside.accesses.extend(blocks.iter().map(|&block| (block, access.kind != AccessKind::Load)));
+        self.port.send(errand, pc, self.port.kinds(access), blocks.iter().copied(), outside.memory)
     }
 
     /// Books the unit that a memory instruction shares with other schedulers, and returns when that takes it.
     #[inline]
     fn route(&mut self, next: &Next, accessed: bool, outside: &mut Outside) -> (u64, Route) {
-        let (cycle, access) = (outside.cycle, &self.access);
+        let (cycle, Touched { access, blocks }) = (outside.cycle, &mut *outside.touched);
         match (next.unit, accessed.then_some(access.space)) {
             (Unit::Vector | Unit::Scalar | Unit::Branch | Unit::Internal, None) => (cycle, Route::Nowhere),
             (_, Some(Space::Local)) => {
@@ -135,16 +166,16 @@ impl<F: Family> ComputeUnit<F> {
                 (booking.accepted, Route::EndsAt(booking.done))
             }
             (_, Some(Space::Scalar)) => {
-                self.coalescer.split(access, self.port.block_size(Way::Scalar), &mut self.blocks);
-                self.traffic.scalar_transactions += self.blocks.len() as u64;
+                self.coalescer.split(access, self.port.block_size(Way::Scalar), blocks);
+                self.traffic.scalar_transactions += blocks.len() as u64;
                 (cycle, Route::Cache(Way::Scalar))
             }
             (_, Some(Space::Global | Space::Scratch)) => {
-                self.coalescer.split(access, self.port.block_size(Way::Vector), &mut self.blocks);
+                self.coalescer.split(access, self.port.block_size(Way::Vector), blocks);
                 self.traffic.lane_accesses += u64::from(access.lanes.count_ones() * access.pieces());
-                self.traffic.transactions += self.blocks.len() as u64;
+                self.traffic.transactions += blocks.len() as u64;
                 (
-                    self.coalescer.book(access, self.blocks.len(), self.wavefront_size, cycle),
+                    self.coalescer.book(access, blocks.len(), self.wavefront_size, cycle),
                     Route::Cache(Way::Vector),
                 )
             }
@@ -162,27 +193,29 @@ impl<F: Family> ComputeUnit<F> {
     }
 
     /// Asks for a wavefront's next instruction, unless it has it. Straight-line code is asked for a hit's time ahead.
+    /// Returns whether it asked, and hit.
     #[inline]
-    pub(super) fn fetch(&mut self, id: usize, jumped: bool, outside: &mut Outside) {
+    pub(super) fn fetch(&mut self, id: usize, jumped: bool, outside: &mut Outside) -> bool {
         let wavefront = &mut self.wavefronts[id];
         let last = wavefront.next.pc.saturating_add(u64::from(wavefront.next.size.max(1)) - 1);
         if !jumped && last < wavefront.fetched_to {
-            return;
+            return false;
         }
         let address = last & !(self.fetch_bytes - 1);
-        (wavefront.fetched_to, wavefront.fetched) = (address.saturating_add(self.fetch_bytes), NEVER);
+        wavefront.fetched_to = address.saturating_add(self.fetch_bytes);
         self.cycles.fetches += 1;
         let ahead = if jumped { 0 } else { self.fetch_ahead };
         let errand = Errand { wavefront: id as u16, way: Way::Fetch, ticket: ahead, issued: outside.cycle };
-        self.blocks.clear();
-        self.blocks
-            .extend((address..wavefront.fetched_to).step_by(self.port.block_size(Way::Fetch) as usize));
-        self.port.send(errand, address, &[Kind::Fetch], &self.blocks, outside.memory);
+        let (block, fetched_to) = (self.port.block_size(Way::Fetch), wavefront.fetched_to);
+        let next = move |at: &u64| at.checked_add(block).filter(|&next| next < fetched_to);
+        let blocks = std::iter::successors(Some(address), next);
+        let end = self.port.send(errand, address, &[Kind::Fetch], blocks, outside.memory);
+        wavefront.fetched = end.map_or(NEVER, |end| end.saturating_sub(ahead.into()));
+        end.is_some()
     }
 
-    /// Frees those of `last`'s group whose barrier has opened, now that it has come there or has ended.
-    fn open_barrier(&mut self, last: usize, outside: &mut Outside) {
-        let slot = self.wavefronts[last].slot;
+    /// Frees the wavefronts of a group whose barrier has opened, now that one has come there or has ended.
+    fn open_barrier(&mut self, slot: usize, outside: &mut Outside) {
         let first = slot * self.group_wavefronts;
         for id in first..first + self.group_wavefronts {
             if self.wavefronts[id].status == Status::AtBarrier
@@ -194,20 +227,17 @@ impl<F: Family> ComputeUnit<F> {
         }
     }
 
-    #[inline]
-    pub(super) fn take_landings(&mut self, outside: &mut Outside) {
-        while let Some((errand, end)) = self.port.pop_landed() {
-            let id = usize::from(errand.wavefront);
-            if errand.way == Way::Fetch {
-                self.wavefronts[id].fetched = end.saturating_sub(errand.ticket.into());
-            } else {
-                self.wavefronts[id].in_flight -= 1;
-                self.traffic.instructions += 1;
-                self.traffic.in_flight_cycles += end - errand.issued;
-                self.land(id, errand.ticket, end);
-            }
-            self.refresh_and_wake(id, outside);
+    fn take_landing(&mut self, errand: Errand, end: u64, outside: &mut Outside) {
+        let id = usize::from(errand.wavefront);
+        if errand.way == Way::Fetch {
+            self.wavefronts[id].fetched = end.saturating_sub(errand.ticket.into());
+        } else {
+            self.wavefronts[id].in_flight -= 1;
+            self.traffic.instructions += 1;
+            self.traffic.in_flight_cycles += end - errand.issued;
+            self.land(id, errand.ticket, end);
         }
+        self.refresh_and_wake(id, outside);
     }
 
     #[inline]
@@ -220,11 +250,11 @@ impl<F: Family> ComputeUnit<F> {
     fn refresh_and_wake(&mut self, id: usize, outside: &mut Outside) {
         self.wavefronts[id].timeline.account(outside.cycle, &mut self.stalls);
         let ready = self.refresh(id, outside.cycle);
-        self.wake(self.wavefronts[id].scheduler, ready, outside);
+        self.wake(self.wavefronts[id].scheduler.into(), ready, outside);
     }
 
     /// Works out when a wavefront is ready, and what it waits for until then, and tells its scheduler.
-    #[inline]
+    #[inline(always)]
     pub(super) fn refresh(&mut self, id: usize, cycle: u64) -> u64 {
         let wavefront = &mut self.wavefronts[id];
         let Gate { pipe, opens, cause } = match wavefront.status {
@@ -243,12 +273,13 @@ impl<F: Family> ComputeUnit<F> {
         timeline.queue = Stall::queueing_for(wavefront.next.unit);
         let ready = opens.max(timeline.executes_until).max(cycle);
         let global = wavefront.next.unit == Unit::VectorMemory;
-        self.schedulers[wavefront.scheduler].update(Candidate { wavefront: id as u16, pipe, global, ready });
+        let candidate = Candidate { wavefront: id as u16, pipe, global, ready };
+        self.schedulers[usize::from(wavefront.scheduler)].update(wavefront.place.into(), candidate);
         ready
     }
 
     #[inline]
-    fn wake(&self, pool: usize, cycle: u64, outside: &mut Outside) {
+    pub(super) fn wake(&self, pool: usize, cycle: u64, outside: &mut Outside) {
         outside.agenda.wake(self.number * self.schedulers.len() + pool, cycle);
     }
 }

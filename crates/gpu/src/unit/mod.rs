@@ -29,6 +29,14 @@ pub(crate) struct Outside<'a> {
     pub(crate) agenda: &'a mut Agenda,
     /// The blocks asked for in this cycle, each with whether it is written.
     pub(crate) accesses: &'a mut Vec<(u64, bool)>,
+    pub(crate) touched: &'a mut Touched,
+}
+
+/// What the instruction in hand touched, and the blocks that this makes. All units take turns with one.
+#[derive(Default)]
+pub(crate) struct Touched {
+    access: Access,
+    blocks: Vec<u64>,
 }
 
 /// A place for a work-group, whose storage serves one group of a launch after another.
@@ -56,9 +64,6 @@ pub(crate) struct ComputeUnit<F: Family> {
     local: LocalMemory,
     coalescer: Coalescer,
     port: MemoryPort,
-    /// What the instruction in hand touched, and the blocks that this makes.
-    access: Access,
-    blocks: Vec<u64>,
 
     pub(crate) counts: Counts,
     groups: Groups,
@@ -93,8 +98,6 @@ impl<F: Family> ComputeUnit<F> {
             local: LocalMemory::new(&config.local),
             coalescer: Coalescer::new(config.mem.coalesce_lanes, config.mem.l1d.ports),
             port,
-            access: Access::default(),
-            blocks: Vec::new(),
             counts: Counts::default(),
             groups: Groups::default(),
             cycles: UnitCycles::default(),
@@ -140,9 +143,10 @@ impl<F: Family> ComputeUnit<F> {
         let pools = 0..self.schedulers.len();
         let scheduler = pools.min_by_key(|&pool| self.schedulers[pool].len()).expect("there is a pool");
         let mut wavefront = Wavefront {
-            slot,
-            index,
-            scheduler,
+            slot: slot as u8,
+            index: index as u8,
+            scheduler: scheduler as u8,
+            place: self.schedulers[scheduler].len() as u8,
             status: Status::Ready,
             next: self.slots[slot].group.peek(index),
             fetched_to: 0,
@@ -161,9 +165,11 @@ impl<F: Family> ComputeUnit<F> {
             None => self.wavefronts.push(wavefront),
         }
         self.schedulers[scheduler].add(id as u16);
-        self.fetch(id, true, outside);
-        self.refresh(id, outside.cycle);
-        self.take_landings(outside);
+        let hit = self.fetch(id, true, outside);
+        let ready = self.refresh(id, outside.cycle);
+        if hit {
+            self.wake(scheduler, ready, outside);
+        }
     }
 
     /// A wavefront that has ended, and has nothing in flight, leaves. Returns whether it was its group's last.
@@ -172,8 +178,10 @@ impl<F: Family> ComputeUnit<F> {
         let wavefront = &mut self.wavefronts[id];
         wavefront.timeline.account(cycle, &mut self.stalls);
         wavefront.timeline = Timeline::starting(u64::MAX);
-        self.schedulers[wavefront.scheduler].remove(id as u16);
-        let slot = &mut self.slots[wavefront.slot];
+        let slot = &mut self.slots[usize::from(wavefront.slot)];
+        for later in self.schedulers[usize::from(wavefront.scheduler)].remove(wavefront.place.into()) {
+            self.wavefronts[later].place -= 1;
+        }
         slot.resident -= 1;
         self.groups.groups_finished += u64::from(slot.resident == 0);
         slot.resident == 0

@@ -106,41 +106,53 @@ impl MemoryPort {
         }
     }
 
-    /// Starts an errand, which is `kinds` of request for each of `blocks`, for the instruction at `pc`.
+    /// Starts an errand, which is `kinds` of request for each of `blocks`, for the instruction at `pc`. If all of
+    /// them hit at once, it returns the cycle in which the errand ends, and otherwise the errand lands later.
+    #[inline]
     pub(super) fn send(
         &mut self,
         errand: Errand,
         pc: u64,
         kinds: &[Kind],
-        blocks: &[u64],
+        blocks: impl Iterator<Item = u64> + Clone,
         memory: &mut MemorySystem,
-    ) {
+    ) -> Option<u64> {
         let now = self.clock.time(errand.issued);
-        let flight = Flight { errand, unanswered: (kinds.len() * blocks.len()) as u32, latest: now };
-        if flight.unanswered == 0 {
-            return self.landed.push((errand, errand.issued));
-        }
-        let token = self.free_tokens.pop().unwrap_or(self.flights.len() as u32);
-        match self.flights.get_mut(token as usize) {
-            Some(free) => *free = flight,
-            None => self.flights.push(flight),
-        }
-        let backlog = &mut self.channels[errand.way as usize].backlog;
+        let mut flight = Flight { errand, unanswered: 0, latest: now };
+        let token = self.free_tokens.last().copied().unwrap_or(self.flights.len() as u32);
         for &kind in kinds {
             let token = if kind == Kind::WriteThrough { token | BUFFERED } else { token };
-            backlog.extend(blocks.iter().map(|&address| Request {
-                pc,
-                token,
-                ..hierarchy::request(kind, address)
-            }));
+            for address in blocks.clone() {
+                let request = Request { pc, token, ..hierarchy::request(kind, address) };
+                let is_first = self.channels[errand.way as usize].backlog.is_empty();
+                match if is_first { self.offer(errand.way, request, now, memory) } else { Response::Full } {
+                    Response::Hit(at) => {
+                        flight.latest = flight.latest.max(at);
+                        continue;
+                    }
+                    Response::Pending => {}
+                    Response::Full => self.channels[errand.way as usize].backlog.push_back(request),
+                }
+                flight.unanswered += 1;
+            }
         }
-        self.drain(errand.way, now, memory);
+        if flight.unanswered == 0 {
+            return Some(self.clock.next_cycle(flight.latest));
+        }
+        match self.free_tokens.pop() {
+            Some(_) => self.flights[token as usize] = flight,
+            None => self.flights.push(flight),
+        }
+        None
     }
 
     /// Takes the memory system's news: a request is done, or the cache has room again.
     pub(super) fn deliver(&mut self, way: Way, token: Option<u32>, now: Time, memory: &mut MemorySystem) {
         match token {
-            Some(token) => self.answer(token, now),
+            Some(token) => {
+                self.write_buffer_room += u32::from(token & BUFFERED != 0);
+                self.answer(token, now);
+            }
             None => self.channels[way as usize].refused = false,
         }
         self.drain(way, now, memory);
@@ -152,26 +164,34 @@ impl MemoryPort {
     }
 
     fn drain(&mut self, way: Way, now: Time, memory: &mut MemorySystem) {
-        while let channel @ Channel { refused: false, .. } = &mut self.channels[way as usize]
-            && let Some(&request) = channel.backlog.front()
-            && (request.token & BUFFERED == 0 || self.write_buffer_room > 0)
-        {
-            let response = memory.access(channel.port, request, now, &DevicePages);
-            if response == Response::Full {
-                channel.refused = true;
-                return;
+        while let Some(&request) = self.channels[way as usize].backlog.front() {
+            match self.offer(way, request, now, memory) {
+                Response::Full => return,
+                Response::Pending => {}
+                Response::Hit(at) => self.answer(request.token, at),
             }
-            channel.backlog.pop_front();
-            self.write_buffer_room -= u32::from(request.token & BUFFERED != 0);
-            if let Response::Hit(at) = response {
-                self.answer(request.token, at);
-            }
+            self.channels[way as usize].backlog.pop_front();
         }
+    }
+
+    /// Hands a request to its cache, unless that or the write buffer is full.
+    #[inline(always)]
+    fn offer(&mut self, way: Way, request: Request, now: Time, memory: &mut MemorySystem) -> Response {
+        let (channel, places) = (&mut self.channels[way as usize], u32::from(request.token & BUFFERED != 0));
+        if channel.refused || places > self.write_buffer_room {
+            return Response::Full;
+        }
+        let response = memory.access(channel.port, request, now, &DevicePages);
+        match response {
+            Response::Full => channel.refused = true,
+            Response::Pending => self.write_buffer_room -= places,
+            Response::Hit(_) => {}
+        }
+        response
     }
 
     #[inline]
     fn answer(&mut self, token: u32, at: Time) {
-        self.write_buffer_room += u32::from(token & BUFFERED != 0);
         let flight = &mut self.flights[(token & !BUFFERED) as usize];
         flight.latest = flight.latest.max(at);
         flight.unanswered -= 1;

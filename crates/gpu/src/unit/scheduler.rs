@@ -21,6 +21,8 @@ pub(super) struct Scheduler {
     pool: Vec<Candidate>,
     /// The place in the pool of the wavefront that went first in the last turn that issued.
     leader: usize,
+    /// How many of those that come first in the order are known not to be able to issue in this cycle.
+    passed_over: usize,
     /// When each pipe is free.
     pub(super) pipes: [u64; PIPES],
 }
@@ -34,28 +36,33 @@ impl Scheduler {
         self.pool.push(Candidate { wavefront, pipe: 0, global: false, ready: NEVER });
     }
 
-    pub(super) fn remove(&mut self, wavefront: u16) {
-        let place = self.place_of(wavefront);
+    /// Returns the wavefronts that move up a place.
+    pub(super) fn remove(&mut self, place: usize) -> impl Iterator<Item = usize> {
         self.pool.remove(place);
         self.leader = if place == self.leader { 0 } else { self.leader - usize::from(place < self.leader) };
+        self.pool[place..].iter().map(|candidate| candidate.wavefront.into())
     }
 
     #[inline]
-    pub(super) fn update(&mut self, candidate: Candidate) {
-        let place = self.place_of(candidate.wavefront);
-        self.pool[place] = candidate;
+    pub(super) fn update(&mut self, place: usize, candidate: Candidate) {
+        (self.pool[place], self.passed_over) = (candidate, 0);
     }
 
+    /// The wavefront that will go first in its turn in `cycle`, unless an earlier turn changes that.
     #[inline]
-    fn place_of(&self, wavefront: u16) -> usize {
-        self.pool.iter().position(|candidate| candidate.wavefront == wavefront).expect("it is in this pool")
+    pub(super) fn foresee(&mut self, scheduling: Scheduling, cycle: u64, blocked: bool) -> Option<usize> {
+        self.passed_over = 0;
+        let mut offers = self.order(scheduling).map(|place| self.offer(place, cycle, blocked)).enumerate();
+        let first = offers.find_map(|(rank, offer)| Some((rank, usize::from(offer?.wavefront))));
+        self.passed_over = first.map_or(self.pool.len(), |(rank, _)| rank);
+        first.map(|(_, wavefront)| wavefront)
     }
 
     /// The places in the pool, in the order in which they are offered a turn.
     #[inline]
     pub(super) fn order(&self, scheduling: Scheduling) -> impl Iterator<Item = usize> + use<> {
         let (leader, len) = (self.leader, self.pool.len());
-        (0..len).map(move |rank| match scheduling {
+        (self.passed_over..len).map(move |rank| match scheduling {
             Scheduling::RoundRobin if leader + 1 + rank < len => leader + 1 + rank,
             Scheduling::RoundRobin => leader + 1 + rank - len,
             Scheduling::GreedyThenOldest if rank == 0 => leader,
@@ -76,7 +83,9 @@ impl Scheduler {
     /// The first cycle in which any wavefront can issue, as things stand.
     #[inline]
     pub(super) fn next_issue(&self, blocked: bool) -> u64 {
-        self.pool.iter().map(|candidate| self.earliest(candidate, blocked)).min().unwrap_or(NEVER)
+        let first = |blocked| self.pool.iter().fold(NEVER, |first, it| first.min(self.earliest(it, blocked)));
+        // Each arm gets a loop of its own, and the usual one has no test.
+        if blocked { first(true) } else { first(false) }
     }
 
     #[inline]
@@ -97,7 +106,7 @@ mod tests {
         scheduler.lead_with(2);
         assert!(scheduler.order(Scheduling::RoundRobin).eq([3, 4, 0, 1, 2]));
         assert!(scheduler.order(Scheduling::GreedyThenOldest).eq([2, 0, 1, 3, 4]));
-        scheduler.remove(0);
+        assert!(scheduler.remove(0).eq([1, 2, 3, 4]));
         assert!(scheduler.order(Scheduling::GreedyThenOldest).eq([1, 0, 2, 3]));
     }
 }

@@ -4,21 +4,25 @@ use ergscope_gpu_isa::{Next, Status};
 
 use crate::counters::{Stall, Stalls};
 
+/// It is kept small and whole, for the host has to fetch it for every instruction.
+#[repr(C, align(64))]
 pub(super) struct Wavefront<W> {
     /// Its work-group's slot in the compute unit, and its number in that group.
-    pub(super) slot: usize,
-    pub(super) index: usize,
-    pub(super) scheduler: usize,
+    pub(super) slot: u8,
+    pub(super) index: u8,
+    /// Its scheduler, and its place in that one's pool.
+    pub(super) scheduler: u8,
+    pub(super) place: u8,
     pub(super) status: Status,
+    /// Its memory instructions that have yet to land, and the last end of those that have.
+    pub(super) in_flight: u32,
+    pub(super) drained: u64,
     pub(super) next: Next,
     /// The end of the instructions that it has fetched, and when the next of them is at hand.
     pub(super) fetched_to: u64,
     pub(super) fetched: u64,
-    /// Its memory instructions that have yet to land, and the last end of those that have.
-    pub(super) in_flight: u32,
-    pub(super) drained: u64,
-    pub(super) waits: W,
     pub(super) timeline: Timeline,
+    pub(super) waits: W,
 }
 
 /// A wavefront's cycles from `since` on: it executes, then waits for `cause`, then queues for its unit.

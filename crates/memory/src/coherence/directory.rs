@@ -129,7 +129,8 @@ impl Hierarchy {
                             && self.has_copy_above(upper, None, piece, extent)))
             })
         };
-        (0..directory.groups).any(|group| directory.suspects(span.start, group, Among::Holders, except).any(holds))
+        (0..directory.groups)
+            .any(|group| directory.suspects(span.start, group, Among::Holders, except).any(holds))
     }
 
     /// Whether a cache that is neither above nor below `node` has a copy.

@@ -1,7 +1,5 @@
 //! Loads, stores and atomics in every state space.
 
-use std::array;
-
 use super::Step;
 use crate::access::{AccessKind, Space};
 use crate::atomic::Atomic;
@@ -9,7 +7,7 @@ use crate::fault::{Cause, Trap};
 use crate::lanes::lanes_in;
 use crate::memory::SCRATCH_BASE;
 use crate::ptx::op::{
-    INTERLEAVE, LOCAL_WINDOW, Origin, Place, Row, SHARED_WINDOW, Span, StateSpace, WARP, WINDOW_BYTES,
+    INTERLEAVE, LOCAL_WINDOW, Origin, Place, SHARED_WINDOW, Slot, Span, StateSpace, WARP, WINDOW_BYTES,
 };
 use crate::ptx::real;
 use crate::transfer::number_in;
@@ -95,8 +93,11 @@ impl Step<'_, '_> {
             Origin::Parameters => self.state.parameters,
             Origin::Shared(variable) => self.entry.shared[variable].into(),
         };
-        let (base, offset) = (self.input(0), origin.wrapping_add(place.offset));
-        array::from_fn(|lane| base.bits(lane).wrapping_add(offset))
+        let (mut addresses, offset) = (self.values(0), origin.wrapping_add(place.offset));
+        for address in &mut addresses {
+            *address = address.wrapping_add(offset);
+        }
+        addresses
     }
 
     pub(super) fn address_of(&mut self, place: &Place) {
@@ -139,15 +140,19 @@ impl Step<'_, '_> {
                 .buffer_below(first)
                 .map_or((0, &mut []), |buffer| (buffer.address, &mut buffer.padded[..buffer.size])),
         };
-        let mut missed = 0u32;
-        let mut serve = |lane: usize| match cell(window, addresses[lane].wrapping_sub(start), size) {
-            Some(bytes) => touch(lane, bytes),
-            None => missed |= 1 << lane,
-        };
-        if self.lanes == u32::MAX {
-            (0..WARP).for_each(&mut serve);
-        } else {
-            lanes_in(self.lanes.into()).for_each(&mut serve);
+        // Compared with the last offset alone, a lane needs one test.
+        let mut missed = self.lanes;
+        if let Some(last) = window.len().checked_sub(size) {
+            missed = 0;
+            let mut serve = |lane: usize| match addresses[lane].wrapping_sub(start) as usize {
+                offset if offset <= last => touch(lane, &mut window[offset..][..size]),
+                _ => missed |= 1 << lane,
+            };
+            if self.lanes == u32::MAX {
+                (0..WARP).for_each(&mut serve);
+            } else {
+                lanes_in(self.lanes.into()).for_each(&mut serve);
+            }
         }
         let access = &mut *self.around.access;
         access.begin(space, kind, self.lanes.into(), size as u32);
@@ -192,17 +197,27 @@ impl Step<'_, '_> {
         Ok(())
     }
 
+    #[inline(always)]
     pub(super) fn load(&mut self, place: &Place) -> Result<(), Trap> {
+        let ty = self.op.mode.source;
+        if self.op.results.len() != 1 || ty.bytes() != 4 {
+            return self.load_any(place);
+        }
+        let (addresses, result, mut row) = (self.addresses(place), self.op.results[0], [0; WARP]);
+        self.visit(place, AccessKind::Load, &addresses, 4, |lane, bytes| row[lane] = word(bytes))?;
+        self.state.registers.write_row(result.low, self.lanes, &row);
+        if let Slot::Register(_) = result.high {
+            let sign = if ty.is_signed() { u32::MAX } else { 0 };
+            let high = row.map(|low| (low as i32 >> 31) as u32 & sign);
+            self.state.registers.write_row(result.high, self.lanes, &high);
+        }
+        Ok(())
+    }
+
+    /// A load of other than one word.
+    fn load_any(&mut self, place: &Place) -> Result<(), Trap> {
         let (addresses, ty, count) = (self.addresses(place), self.op.mode.source, self.op.results.len());
         let element = ty.bytes() as usize;
-        if count == 1 && element == 4 {
-            let mut low: Row = [0; WARP];
-            self.visit(place, AccessKind::Load, &addresses, 4, |lane, bytes| low[lane] = word(bytes))?;
-            let sign = if ty.is_signed() { u32::MAX } else { 0 };
-            let high = array::from_fn(|lane| (low[lane] as i32 >> 31) as u32 & sign);
-            self.state.registers.write(self.op.results[0], self.lanes, &[low, high]);
-            return Ok(());
-        }
         let mut values = [[0; WARP]; 4];
         self.visit(place, AccessKind::Load, &addresses, element * count, |lane, bytes| {
             for (values, bytes) in values.iter_mut().zip(bytes.chunks_exact(element)) {
@@ -217,20 +232,30 @@ impl Step<'_, '_> {
         Ok(())
     }
 
+    #[inline(always)]
     fn values(&self, source: usize) -> [u64; WARP] {
-        let input = self.input(source);
-        array::from_fn(|lane| input.bits(lane))
+        let (input, mut values) = (self.input(source), [0; WARP]);
+        for (lane, value) in values.iter_mut().enumerate() {
+            *value = input.bits(lane);
+        }
+        values
     }
 
+    #[inline(always)]
     pub(super) fn store(&mut self, place: &Place) -> Result<(), Trap> {
+        if self.op.sources.len() != 2 || self.op.mode.source.bytes() != 4 {
+            return self.store_any(place);
+        }
+        let (addresses, row) = (self.addresses(place), *self.input(1).low);
+        self.visit(place, AccessKind::Store, &addresses, 4, |lane, bytes| {
+            bytes.copy_from_slice(&row[lane].to_le_bytes())
+        })
+    }
+
+    /// A store of other than one word.
+    fn store_any(&mut self, place: &Place) -> Result<(), Trap> {
         let (addresses, count) = (self.addresses(place), self.op.sources.len() - 1);
         let element = self.op.mode.source.bytes() as usize;
-        if count == 1 && element == 4 {
-            let low = *self.input(1).low;
-            return self.visit(place, AccessKind::Store, &addresses, 4, |lane, bytes| {
-                bytes.copy_from_slice(&low[lane].to_le_bytes())
-            });
-        }
         let values = [1, 2, 3, 4].map(|source| self.values(source));
         self.visit(place, AccessKind::Store, &addresses, element * count, |lane, bytes| {
             for (values, bytes) in values.iter().zip(bytes.chunks_exact_mut(element)) {

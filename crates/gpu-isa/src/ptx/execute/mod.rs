@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 pub(super) use matrix::{DEPTH, FACTOR_REGISTERS, accumulator_registers};
 pub(super) use memory::MAX_STACK_BYTES;
+use multiversion::multiversion;
 
 use self::control::{Path, Paths};
 use self::memory::Stack;
@@ -28,19 +29,22 @@ use crate::transfer::number_in;
 use crate::work_group::{Executed, Status};
 
 #[derive(Debug)]
+#[repr(C, align(64))]
 pub(super) struct Warp {
     entry: Arc<Entry>,
     state: State,
 }
 
+/// What every instruction needs comes first.
 #[derive(Debug, Default)]
+#[repr(C)]
 struct State {
     registers: Registers,
     paths: Paths,
     last_pc: u32,
     executed: u64,
-    stack: Stack,
     parameters: u64,
+    stack: Stack,
     /// Its number among the warps that are resident.
     number: u64,
     group: [u32; 3],
@@ -112,6 +116,12 @@ impl Warp {
     }
 }
 
+/// All that is inlined here, which is the whole of the common instructions, gets the host's widest vectors.
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+popcnt"))]
+fn execute(warp: &mut Warp, around: &mut Surroundings) -> Result<Executed, Trap> {
+    warp.execute(around)
+}
+
 impl Step<'_, '_> {
     #[inline(always)]
     fn perform(mut self) -> Result<Status, Trap> {
@@ -174,11 +184,11 @@ impl Step<'_, '_> {
     #[inline(always)]
     fn output(&mut self, index: usize, values: &[u64; WARP]) {
         if let Some(&result) = self.op.results.get(index) {
-            let rows = [
-                array::from_fn(|lane| values[lane] as u32),
-                array::from_fn(|lane| (values[lane] >> 32) as u32),
-            ];
-            self.state.registers.write(result, self.lanes, &rows);
+            let [mut low, mut high] = [[0; WARP]; 2];
+            for lane in 0..WARP {
+                (low[lane], high[lane]) = (values[lane] as u32, (values[lane] >> 32) as u32);
+            }
+            self.state.registers.write(result, self.lanes, &[low, high]);
         }
     }
 
@@ -261,14 +271,20 @@ impl Wavefront for Warp {
         Dependences { reads: &self.next().reads, writes: &self.next().writes }
     }
 
+    fn prefetch_operands(&self) {
+        let op = self.next();
+        self.state.registers.prefetch(&op.reads);
+        self.state.registers.prefetch(&op.writes);
+    }
+
     fn step(&mut self, around: &mut Surroundings) -> Result<Executed, Trap> {
-        self.execute(around)
+        execute(self, around)
     }
 
     fn run(&mut self, around: &mut Surroundings, budget: &mut u64) -> Result<Status, Trap> {
         let mut status = Status::Ready;
         while *budget > 0 && status == Status::Ready {
-            status = self.execute(around)?.status;
+            status = execute(self, around)?.status;
             *budget -= 1;
         }
         Ok(status)

@@ -1,5 +1,6 @@
 //! A warp's registers. Each function call has rows of its own.
 
+use crate::host_cache::prefetch;
 use crate::ptx::op::{Input, Row, Slot, Value, WARP};
 
 /// A row that fills two cache lines, and no third.
@@ -35,6 +36,14 @@ impl Registers {
         self.rows.resize(self.rows.len().max(rows as usize), Aligned([0; WARP]));
     }
 
+    #[inline]
+    pub(super) fn prefetch(&self, registers: &[u16]) {
+        registers
+            .iter()
+            .filter_map(|&register| self.rows.get(self.base + usize::from(register)))
+            .for_each(prefetch);
+    }
+
     #[inline(always)]
     fn row<'a>(&'a self, slot: Slot, constants: &'a [Row]) -> &'a Row {
         match slot {
@@ -49,7 +58,7 @@ impl Registers {
     }
 
     /// The lanes in which a predicate is as `wanted`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn mask(&self, slot: Slot, wanted: bool, constants: &[Row]) -> u32 {
         let bits = self.row(slot, constants).iter().zip(std::hint::black_box(&BITS));
         let mask = bits.fold(0, |mask, (&value, &bit)| mask | if value == 0 { 0 } else { bit });
@@ -70,7 +79,7 @@ impl Registers {
     }
 }
 
-#[inline(never)]
+#[inline(always)]
 fn merge(row: &mut Row, lanes: u32, values: &Row) {
     for ((old, new), bit) in row.iter_mut().zip(values).zip(std::hint::black_box(&BITS)) {
         let chosen = u32::from(lanes & bit != 0).wrapping_neg();

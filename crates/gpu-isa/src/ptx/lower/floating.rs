@@ -4,7 +4,7 @@ use super::{Lowered, Statement, memory, unsupported};
 use crate::activity::Operation::{self, *};
 use crate::activity::Rate;
 use crate::float::{Float, Round};
-use crate::ptx::op::Action::{self, Lane, Rows};
+use crate::ptx::op::Action::{self, Lane};
 use crate::ptx::op::rows;
 use crate::ptx::read::{Operand, Symbol};
 use crate::ptx::real::{self, NEAREST, apply};
@@ -47,14 +47,14 @@ fn common(name: &str, bits: u32) -> Option<Action> {
         ("sqrt", 32) => rows!(|a: f32| a.sqrt()),
         ("neg", 32) => rows!(|a: u32| a ^ 1 << 31),
         ("abs", 32) => rows!(|a: u32| a << 1 >> 1),
-        ("fma" | "mad", 32) => Rows(|inputs, result| real::fused_singles(inputs, result)),
+        ("fma" | "mad", 32) => rows!(|a: f32, b: f32, c: f32| a.mul_add(b, c)),
         ("add", 64) => rows!(|a: f64, b: f64| a + b),
         ("sub", 64) => rows!(|a: f64, b: f64| a - b),
         ("mul", 64) => rows!(|a: f64, b: f64| a * b),
         ("div", 64) => rows!(|a: f64, b: f64| a / b),
         ("neg", 64) => rows!(|a: u64| a ^ 1 << 63),
         ("abs", 64) => rows!(|a: u64| a << 1 >> 1),
-        ("fma" | "mad", 64) => Rows(|inputs, result| real::fused_doubles(inputs, result)),
+        ("fma" | "mad", 64) => rows!(|a: f64, b: f64, c: f64| a.mul_add(b, c)),
         _ => return None,
     })
 }
