@@ -109,7 +109,6 @@ impl Codec {
     }
 
     /// Writes all of `input` as one stream.
-    #[cfg_attr(not(test), expect(dead_code))]
     pub(crate) fn encode(self, input: &mut dyn Read, output: &mut dyn Write) -> io::Result<()> {
         match self {
             Codec::Null => io::copy(input, output).map(drop),

@@ -22,7 +22,6 @@ impl Header {
         Some(Header { codec, size: u64::from_le_bytes(*rest.first_chunk()?) })
     }
 
-    #[cfg_attr(not(test), expect(dead_code))]
     pub(crate) fn to_bytes(self) -> Vec<u8> {
         [&MAGIC[..], &[self.codec as u8], &self.size.to_le_bytes()].concat()
     }

@@ -11,6 +11,7 @@ mod dram;
 mod machines;
 mod noc;
 mod occupancy;
+mod pack;
 mod plot;
 mod power;
 mod replay;
@@ -32,6 +33,10 @@ pub(crate) enum Command {
     Plot(plot::Args),
     /// Compare two earlier runs: their settings, statistics and functions
     Diff(diff::Args),
+    /// Compress files in place. Every command still reads them
+    Pack(pack::Args),
+    /// Restore packed files in place
+    Unpack(pack::Tree),
     /// List the presets, or print a machine as commented TOML
     Machines(machines::Args),
     /// List the statistics, each with its unit and meaning
@@ -63,6 +68,8 @@ impl Command {
             Command::Report(args) => report::run(args),
             Command::Plot(args) => plot::run(args),
             Command::Diff(args) => diff::run(args),
+            Command::Pack(args) => pack::pack(args),
+            Command::Unpack(tree) => pack::unpack(tree),
             Command::Machines(args) => machines::run(args),
             Command::Counters(args) => counters::run(args),
             Command::Cc(args) => cc::run(args),

@@ -12,6 +12,7 @@ mod mix;
 mod nvidia;
 mod opencl;
 mod options;
+mod packing;
 mod power;
 mod profile;
 mod programs;

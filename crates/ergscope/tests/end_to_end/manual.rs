@@ -71,3 +71,8 @@ fn the_examples_of_gpus_work() {
 fn the_examples_of_evergreen_work() {
     follow("evergreen.md");
 }
+
+#[test]
+fn the_examples_of_packing_work() {
+    follow("packing.md");
+}
