@@ -46,6 +46,8 @@ pub struct Totals {
 
 /// One core.
 pub struct Core {
+    /// Its name among the statistics.
+    name: String,
     pub(crate) shared: Shared,
     pub(crate) threads: Vec<Thread>,
     stages: Stages,
@@ -81,6 +83,7 @@ impl Core {
     pub fn new(config: &Config, index: usize, first_thread: usize, memory: &MemorySystem) -> Core {
         let smt = &config.smt;
         Core {
+            name: format!("core{index}"),
             shared: Shared::new(config, index, memory),
             threads: (0..config.threads)
                 .map(|index| Thread::new(config, first_thread + index as usize, index))
@@ -267,8 +270,7 @@ impl Core {
 
     /// Records every counter, as of the last [`Core::catch_up`].
     pub fn record(&self, recorder: &mut Recorder) {
-        let name = format!("core{}", self.shared.core);
-        let group = Group::new("cpu").unit(&name);
+        let group = Group::new("cpu").unit(&self.name);
         recorder.record(group, &self.usage.counters);
         recorder.record_table(group.part("slots"), &SLOTS, &self.shared.slots);
         for structure in Structure::ALL {
@@ -281,8 +283,8 @@ impl Core {
             recorder.record(group.part("units").item(class.name()), &counters);
         }
         for (index, thread) in self.threads.iter().enumerate() {
-            let name = if self.threads.len() > 1 { format!("{name}.thread{index}") } else { name.clone() };
-            thread.record(recorder, group.unit(&name), &self.shared.units);
+            let own_name = (self.threads.len() > 1).then(|| format!("{}.thread{index}", self.name));
+            thread.record(recorder, group.unit(own_name.as_ref().unwrap_or(&self.name)), &self.shared.units);
         }
     }
 }
@@ -294,19 +296,19 @@ impl Stages {
         let Config { commit_width, issue_width, dispatch_width, .. } = cycle.shared.config;
         let store_width = cycle.shared.config.lsq.stores_per_cycle;
 
-        let (committed, _) =
-            self.commit.share(threads, commit_width, |thread, width| thread.commit(cycle, width));
-        self.stores.share(threads, store_width, |thread, width| thread.write_stores(cycle, width));
+        let (committed, _) = self.commit.share(threads, cycle, commit_width, #[inline(always)] |thread, cycle, width| thread.commit(cycle, width));
+        self.stores.share(threads, cycle, store_width, Thread::write_stores);
 
         cycle.shared.units.begin_cycle();
-        self.issue.share(threads, issue_width, |thread, width| thread.issue(cycle, width));
+        self.issue.share(threads, cycle, issue_width, Thread::issue);
 
         let mut all = held_by(threads);
         let (used, owner) = self.dispatch.share(
             threads,
+            cycle,
             dispatch_width,
             #[inline(always)]
-            |thread, width| {
+            |thread, cycle, width| {
                 let others = all - thread.held;
                 let used = thread.dispatch(cycle, width, capacity.room(thread.held, all));
                 all = others + thread.held;
@@ -365,9 +367,14 @@ impl Usage {
         self.counters.cycles += cycles;
         let all = held_by(threads);
         let mut least_room = self.capacity.room(Resources::NONE, all);
-        for thread in threads.iter_mut().filter(|thread| thread.running) {
-            thread.counts.count_cycles(cycles, thread.held);
-            least_room = least_room.min(self.capacity.room(thread.held, all));
+        let is_alone = threads.len() == 1;
+        for thread in threads {
+            if thread.running {
+                thread.counts.count_cycles(cycles, thread.held);
+                if !is_alone {
+                    least_room = least_room.min(self.capacity.room(thread.held, all));
+                }
+            }
         }
         self.full_cycles.add(least_room.exhausted(), cycles);
     }

@@ -11,6 +11,7 @@ mod counters;
 mod frontend;
 mod pace;
 mod probe;
+mod ring;
 mod smt;
 mod source;
 mod tags;

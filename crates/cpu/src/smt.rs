@@ -21,11 +21,12 @@ impl Arbiter {
     pub(crate) fn share(
         &mut self,
         threads: &mut [Thread],
+        cycle: &mut Cycle,
         width: u32,
-        mut stage: impl FnMut(&mut Thread, u32) -> u32,
+        mut stage: impl FnMut(&mut Thread, &mut Cycle, u32) -> u32,
     ) -> (u32, usize) {
         if let [only] = threads {
-            return (stage(only, width), 0);
+            return (stage(only, cycle, width), 0);
         }
         let count = threads.len();
         let mut order = (self.next..count).chain(0..self.next);
@@ -34,7 +35,7 @@ impl Arbiter {
             if self.policy == StagePolicy::Barrel { self.next } else { first_running.unwrap_or(0) };
         let (mut offered, mut total) = (width, 0);
         for thread in order.by_ref() {
-            let used = stage(&mut threads[thread], offered);
+            let used = stage(&mut threads[thread], cycle, offered);
             total += used;
             match self.policy {
                 StagePolicy::Shared => offered -= used,

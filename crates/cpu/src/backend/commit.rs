@@ -1,39 +1,42 @@
 //! Commit: retires finished micro-ops in order, and frees what they held.
 
-use ergscope_x86::uop::Traits;
-
 use super::resources::Resources;
+use super::units::Units;
 use super::window::{Marks, UNKNOWN};
 use crate::thread::{Cycle, Thread};
 
 impl Thread {
     /// Commits up to `width` slots, and returns how many.
+    #[inline(always)]
     pub(crate) fn commit(&mut self, cycle: &mut Cycle, width: u32) -> u32 {
-        let delay = u64::from(cycle.shared.config.commit_latency);
-        let first = self.window.head;
-        let (mut head, mut slots, mut freed) = (first, 0, Resources::NONE);
-        let (mut instructions, mut stores) = (0, 0);
+        let oldest = self.window.head;
+        let done_before = (cycle.number + 1).saturating_sub(cycle.shared.config.commit_latency.into());
+        let is_due = oldest < self.window.dispatched && self.window.at(oldest).done < done_before;
+        let slots = if is_due { self.retire(&cycle.shared.units, done_before, width) } else { 0 };
+        self.probe_commit(oldest, cycle);
+        self.release_head(cycle.number);
+        slots
+    }
+
+    #[inline(always)]
+    fn retire(&mut self, units: &Units, done_before: u64, width: u32) -> u32 {
+        let (mut head, mut slots, mut freed) = (self.window.head, 0, Resources::NONE);
         while head < self.window.dispatched {
             let entry = self.window.at(head);
-            let op = &entry.op;
-            let slot = u32::from(!op.traits.contains(Traits::FUSED));
-            if entry.done + delay > cycle.number || slots + slot > width {
+            let needs = units.needs(&entry.op);
+            if entry.done >= done_before || slots + u32::from(needs.slots) > width {
                 break;
             }
-            slots += slot;
-            freed += cycle.shared.units.of(op.class).commit_frees + Resources::of_traits(op.traits);
-            instructions += u64::from(op.retires);
-            stores += u64::from(op.class.is_store_data());
-            self.counts.uops[op.class as usize].committed += 1;
+            slots += u32::from(needs.slots);
+            freed += needs.commit_frees;
+            self.lsu.stores.committed += u64::from(needs.stores);
+            self.counts.thread.instructions += u64::from(entry.op.retires);
+            self.counts.uops[entry.op.class as usize].committed += 1;
             head += 1;
         }
         self.window.head = head;
         self.held -= freed;
-        self.lsu.stores.committed += stores;
-        self.counts.thread.instructions += instructions;
         self.counts.committed_slots += u64::from(slots);
-        self.probe_commit(first, cycle);
-        self.release_head(cycle.number);
         slots
     }
 
@@ -47,7 +50,7 @@ impl Thread {
             entry.marks -= Marks::AWAITS_HEAD;
             entry.pending -= 1;
             entry.ready = entry.ready.max(now);
-            entry.bucket = self.wheel.park(slot, entry.ready, now, true);
+            self.wheel.park(slot, entry.ready, now, true);
         }
     }
 

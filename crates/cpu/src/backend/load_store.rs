@@ -88,7 +88,7 @@ struct Answer {
 
 impl Thread {
     /// Dispatches a memory micro-op. Returns what it must wait for besides its registers, or zero, and whether
-    /// it must also wait until it is the oldest.
+    /// it must also wait until it is the oldest. Of the wrong path, only fences and locked loads come here.
     #[inline(always)]
     pub(super) fn enter_load_store_unit(
         &mut self,
@@ -104,7 +104,6 @@ impl Thread {
                 lsu.fence = if entry.marks.contains(Marks::WRONG_PATH) { lsu.fence } else { sequence };
                 return (0, true);
             }
-            _ if entry.marks.contains(Marks::WRONG_PATH) => 0,
             class if class.is_load() => {
                 let overlapping = lsu.stores.search(address, size);
                 if let Some(store) = overlapping {
@@ -126,7 +125,7 @@ impl Thread {
             }
             class if class.is_store_data() => {
                 entry.store = lsu.stores.youngest() as u16;
-                lsu.stores.stores[usize::from(entry.store)].integer_data =
+                lsu.stores[usize::from(entry.store)].integer_data =
                     (class == Class::StoreData).then_some(first_source);
                 0
             }
@@ -141,7 +140,7 @@ impl Thread {
     fn try_bypass(&mut self, load: Sequence, overlapping: Option<usize>) {
         let (entry, queue) = (self.window.at_mut(load), &self.lsu.stores);
         let source = overlapping.and_then(|place| {
-            let store = &queue.stores[place];
+            let store = &queue[place];
             let exact = store.address == entry.address && store.size >= entry.size && !store.locked;
             Some((queue.distance(place), store.integer_data.filter(|_| exact)?))
         });
@@ -171,7 +170,7 @@ impl Thread {
             _ if marks.contains(Marks::WRONG_PATH) => {}
             Class::Prefetch => self.prefetch(slot, cycle),
             Class::Fence => {}
-            _ if self.lsu.stores.stores[usize::from(store)].awaited => {
+            _ if self.lsu.stores[usize::from(store)].awaited => {
                 self.retry_loads_blocked_by(store, cycle)
             }
             _ => {}
@@ -191,14 +190,14 @@ impl Thread {
         }
         if marks.contains(Marks::OVERLAPS_STORE) {
             let load = self.window.sequence(slot);
-            let store = self.lsu.stores.stores[usize::from(self.window[slot].store)];
+            let store = self.lsu.stores[usize::from(self.window[slot].store)];
             if (1..load).contains(&store.sequence) {
                 let forwarded = self.forward(slot, cycle);
                 if forwarded.is_none() {
                     let passed =
                         !self.has_issued(store.sequence) && !self.lsu.predictor.foresees(pc, store.pc);
                     let store = self.window[slot].store;
-                    self.lsu.stores.stores[usize::from(store)].awaited = true;
+                    self.lsu.stores[usize::from(store)].awaited = true;
                     self.lsu.blocked.push(Blocked { load, store, passed });
                 }
                 return forwarded;
@@ -221,7 +220,7 @@ impl Thread {
     #[inline]
     fn forward(&mut self, slot: usize, cycle: &Cycle) -> Option<u64> {
         let entry = &self.window[slot];
-        let store = &self.lsu.stores.stores[usize::from(entry.store)];
+        let store = &self.lsu.stores[usize::from(entry.store)];
         if !(self.has_issued(store.sequence) && self.has_issued(store.sequence + 1)) {
             return None;
         }
@@ -255,13 +254,13 @@ impl Thread {
             }
             let slot = self.window.slot(load);
             if passed {
-                if self.has_issued(self.lsu.stores.stores[usize::from(store)].sequence) {
+                if self.has_issued(self.lsu.stores[usize::from(store)].sequence) {
                     self.squash.violated_by(load);
                 }
                 return true;
             }
             let Some(cycles) = self.forward(slot, cycle) else { return true };
-            let latency = u64::from(cycle.shared.units.of(self.window[slot].op.class).latency);
+            let latency = u64::from(cycle.shared.units.needs(&self.window[slot].op).latency);
             self.finish(slot, cycle.number + cycles + latency, cycle.number);
             false
         });
@@ -280,15 +279,17 @@ impl Thread {
 
     /// Sends up to `width` committed stores to the cache, and returns how many. Their misses overlap, but they
     /// leave the queue in order.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn write_stores(&mut self, cycle: &mut Cycle, width: u32) -> u32 {
-        if self.lsu.stores.has_drained() {
-            return 0;
-        }
+        if self.lsu.stores.has_drained() { 0 } else { self.send_stores(cycle, width) }
+    }
+
+    #[inline(never)]
+    fn send_stores(&mut self, cycle: &mut Cycle, width: u32) -> u32 {
         let (mut sent, mut blocks, mut last_block) = (0, 0, u64::MAX);
         while sent < width && self.lsu.refused.is_empty() {
             let Some(place) = self.lsu.stores.next_to_send() else { break };
-            let Store { address, size, pc, sequence, locked, .. } = self.lsu.stores.stores[place];
+            let Store { address, size, pc, sequence, locked, .. } = self.lsu.stores[place];
             let block = address & !(cycle.shared.data.block_size - 1);
             blocks += u32::from(std::mem::replace(&mut last_block, block) != block);
             if blocks > cycle.shared.config.lsq.store_blocks_per_cycle {
@@ -297,7 +298,7 @@ impl Thread {
             self.lsu.stores.sent += 1;
             if !locked {
                 let request = self.request(Kind::Store, address, pc, sequence, Waiter::Store(place as u16));
-                self.lsu.stores.stores[place].outstanding = self.access(request, size, cycle).outstanding;
+                self.lsu.stores[place].outstanding = self.access(request, size, cycle).outstanding;
             }
             sent += 1;
             cycle.moved = true;
@@ -364,7 +365,7 @@ impl Thread {
     /// An access that had to wait is done in cycle `done`. The cycle's stages have yet to run.
     pub(crate) fn answer(&mut self, waiter: Waiter, done: u64, cycle: &Cycle) {
         match waiter {
-            Waiter::Store(place) => self.lsu.stores.stores[usize::from(place)].outstanding -= 1,
+            Waiter::Store(place) => self.lsu.stores[usize::from(place)].outstanding -= 1,
             Waiter::Load(place) => {
                 let miss = &mut self.lsu.misses[usize::from(place)];
                 miss.outstanding -= 1;
@@ -374,7 +375,7 @@ impl Thread {
                 self.lsu.free_misses.push(place);
                 if let Some(slot) = miss.load.take().map(|load| self.window.slot(load)) {
                     self.window[slot].marks -= Marks::MISSED;
-                    let latency = cycle.shared.units.of(self.window[slot].op.class).latency;
+                    let latency = cycle.shared.units.needs(&self.window[slot].op).latency;
                     self.finish(slot, done + u64::from(latency), cycle.number);
                 }
             }

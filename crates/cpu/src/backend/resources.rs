@@ -2,7 +2,6 @@
 
 use std::ops::{Add, AddAssign, Sub, SubAssign};
 
-use ergscope_x86::uop::Traits;
 use wide::{i16x8, i32x8};
 
 use crate::Config;
@@ -57,7 +56,10 @@ impl Structure {
     }
 }
 
-/// A number of entries of each [`Structure`].
+/// The lane after the structures, which counts slots against a stage's width.
+const SLOT_LANE: usize = Structure::ALL.len();
+
+/// A number of entries of each [`Structure`], and of slots.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Resources(i16x8);
 
@@ -76,24 +78,21 @@ impl Resources {
         })))
     }
 
-    /// The reorder-buffer slot and the register that a micro-op holds until it commits.
     #[inline]
-    pub(super) fn of_traits(traits: Traits) -> Resources {
-        const TABLE: [Resources; 8] = {
-            let mut table = [Resources::NONE; 8];
-            let mut bits = 0;
-            while bits < 8 {
-                let traits = Traits::from_bits_retain(bits);
-                let mut entries = [0; 8];
-                entries[Structure::Rob as usize] = !traits.contains(Traits::FUSED) as i16;
-                entries[Structure::IntRegisters as usize] = traits.contains(Traits::WRITES_INT) as i16;
-                entries[Structure::VectorRegisters as usize] = traits.contains(Traits::WRITES_VECTOR) as i16;
-                table[bits as usize] = Resources(i16x8::from_array(entries));
-                bits += 1;
-            }
-            table
-        };
-        TABLE[usize::from(traits.bits() % 8)]
+    pub(super) fn of_slots(slots: u32) -> Resources {
+        let mut entries = [0; 8];
+        entries[SLOT_LANE] = slots as i16;
+        Resources(i16x8::from_array(entries))
+    }
+
+    #[inline]
+    pub(super) fn slots(self) -> u32 {
+        self.counts()[SLOT_LANE] as u32
+    }
+
+    #[inline]
+    pub(super) fn of(self, structure: Structure) -> u32 {
+        self.counts()[structure as usize] as u32
     }
 
     #[inline]
@@ -112,11 +111,23 @@ impl Resources {
         Resources(i16x8::ONE - self.0.min(i16x8::ONE))
     }
 
-    /// The first structure whose count is negative.
+    /// The counts, none of which may be negative.
+    #[inline]
+    fn widened(self) -> i32x8 {
+        i32x8::from_u16x8(self.0.cast_unsigned())
+    }
+
+    /// Whether any count is negative.
+    #[inline]
+    pub(super) fn is_overdrawn(self) -> bool {
+        self.0.any()
+    }
+
+    /// The first structure whose count is negative, or `None` if the slots have run out.
     #[inline]
     pub(super) fn overdrawn(self) -> Option<Structure> {
         let negative = self.0.to_bitmask();
-        (negative != 0).then(|| Structure::ALL[negative.trailing_zeros() as usize])
+        Structure::ALL.get(negative.trailing_zeros() as usize).copied().filter(|_| negative >> SLOT_LANE == 0)
     }
 }
 
@@ -197,9 +208,9 @@ impl CycleSums {
         if self.recent_cycles >= Self::RECENT_CYCLES {
             self.carry(counts, cycles);
         } else if cycles == 1 {
-            self.recent += i32x8::from_i16x8(counts.0);
+            self.recent += counts.widened();
         } else {
-            self.recent += i32x8::from_i16x8(counts.0) * cycles as i32;
+            self.recent += counts.widened() * cycles as i32;
         }
     }
 

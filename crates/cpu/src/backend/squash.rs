@@ -1,10 +1,12 @@
 //! Squashes: after a mispredicted branch, and after a load that passed a store which it needed.
 
-use ergscope_x86::uop::{Class, Traits};
+use std::hint::select_unpredictable;
+
+use ergscope_x86::uop::Class;
 
 use super::rename::RenameTable;
 use super::resources::Resources;
-use super::window::{Marks, Sequence};
+use super::window::{Marks, Sequence, UNKNOWN, Waiter};
 use crate::thread::{Cycle, Thread};
 
 /// What this cycle's issue has found. The squash follows when issue is over.
@@ -33,6 +35,7 @@ impl Thread {
         }
     }
 
+    #[cold]
     fn drop_wrong_path(&mut self, branch: Sequence, resolved: u64, cycle: &Cycle) {
         self.squash.mispredict = None;
         self.window.at_mut(branch).marks -= Marks::MISPREDICTED;
@@ -45,6 +48,7 @@ impl Thread {
 
     /// The micro-ops from `load` on have already been executed, so they go back into the micro-op queue and wait
     /// there for as long as fetching them again would take.
+    #[cold]
     fn replay_from(&mut self, load: Sequence, cycle: &Cycle) {
         self.squash.violation = None;
         self.counts.lsq.order_violations += 1;
@@ -53,7 +57,7 @@ impl Thread {
         for sequence in load..end {
             let entry = self.window.at_mut(sequence);
             entry.marks = entry.marks & (Marks::WRONG_PATH | Marks::MISPREDICTED) | Marks::WASTED;
-            self.front.queued_slots += u32::from(!entry.op.traits.contains(Traits::FUSED));
+            self.front.queued_slots += u32::from(cycle.shared.units.needs(&entry.op).slots);
             if entry.op.class == Class::StoreAddress && !entry.marks.contains(Marks::WRONG_PATH) {
                 self.lsu.stores.pop_youngest();
             }
@@ -62,7 +66,7 @@ impl Thread {
         self.table = RenameTable::new();
         for sequence in self.window.head..load {
             let op = &self.window.at(sequence).op;
-            if cycle.shared.units.of(op.class).is_eliminated() {
+            if cycle.shared.units.eliminated.contains(op.class) {
                 self.table.eliminate(op);
             } else {
                 self.table.write(op, sequence);
@@ -71,26 +75,33 @@ impl Thread {
         self.replay_at = cycle.number + 1 + u64::from(cycle.shared.config.refill_latency);
     }
 
-    /// Takes micro-ops out of the back end, youngest first, which is their order on the lists of waiters.
+    /// Takes the micro-ops from `first` on out of the back end.
     fn undo_dispatch_from(&mut self, first: Sequence, cycle: &Cycle) {
         let mut freed = Resources::NONE;
-        for sequence in (first..self.window.dispatched).rev() {
-            let slot = self.window.slot(sequence);
-            let entry = self.window[slot];
-            let unit = cycle.shared.units.of(entry.op.class);
-            freed += unit.takes + Resources::of_traits(entry.op.traits);
-            if entry.marks.contains(Marks::ISSUED) {
-                freed -= unit.issue_frees;
-                continue;
-            }
-            self.wheel.remove(slot, entry.bucket);
-            for source in (0..3).rev() {
-                self.window[usize::from(entry.producers[source])].waiters = entry.next_waiter[source];
+        for sequence in first..self.window.dispatched {
+            let entry = self.window.at(sequence);
+            let needs = cycle.shared.units.needs(&entry.op);
+            let is_issued = entry.marks.contains(Marks::ISSUED);
+            freed += needs.takes - *select_unpredictable(is_issued, &needs.issue_frees, &Resources::NONE);
+        }
+        self.wheel.remove(first..self.window.dispatched);
+        for sequence in self.window.head..first {
+            if self.window.at(sequence).done == UNKNOWN {
+                self.forget_waiters_from(first, sequence);
             }
         }
         self.held -= freed;
         self.counts.thread.squashed_uops += self.window.dispatched - first;
         self.window.dispatched = first;
         self.next_in_order = self.next_in_order.min(first);
+    }
+
+    /// The youngest waiters are the first on a producer's list.
+    fn forget_waiters_from(&mut self, first: Sequence, producer: Sequence) {
+        let mut waiter = self.window.at(producer).waiters;
+        while waiter != Waiter::NONE && self.window.sequence(waiter.slot()) >= first {
+            waiter = self.window[waiter.slot()].next_waiter[waiter.source()];
+        }
+        self.window.at_mut(producer).waiters = waiter;
     }
 }

@@ -1,12 +1,15 @@
 //! The store queue: stores on the correct path, from dispatch until the cache has taken them.
 
+use std::ops::{Index, IndexMut};
+
 use super::window::Sequence;
+use crate::ring::Ring;
 
 const GRANULE: u64 = 8;
 const FILTER_ENTRIES: usize = 1024;
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Store {
+pub(crate) struct Store {
     pub(super) address: u64,
     pub(super) size: u8,
     pub(super) pc: u64,
@@ -37,7 +40,7 @@ impl Store {
 
 /// A ring of stores, numbered from one: `head <= sent <= committed <= tail`.
 pub(crate) struct StoreQueue {
-    pub(super) stores: Box<[Store]>,
+    stores: Ring<Store>,
     /// For each granule of memory, modulo the table's size, the youngest store to it. This spares most loads a search.
     youngest: Box<[u64; FILTER_ENTRIES]>,
     head: u64,
@@ -48,7 +51,7 @@ pub(crate) struct StoreQueue {
 
 impl StoreQueue {
     pub(super) fn new(entries: u32) -> StoreQueue {
-        let stores = vec![Store::default(); entries.next_power_of_two() as usize].into();
+        let stores = Ring::new(Store::default(), entries as usize);
         StoreQueue {
             stores,
             youngest: Box::new([0; FILTER_ENTRIES]),
@@ -61,13 +64,13 @@ impl StoreQueue {
 
     #[inline]
     fn place(&self, number: u64) -> usize {
-        number as usize & (self.stores.len() - 1)
+        self.stores.place(number)
     }
 
     #[inline]
     pub(super) fn push(&mut self, store: Store) {
         for_each_granule(store.address, store.size, |granule| self.youngest[granule] = self.tail);
-        self.stores[self.place(self.tail)] = store;
+        self.stores[self.tail] = store;
         self.tail += 1;
     }
 
@@ -100,7 +103,7 @@ impl StoreQueue {
         numbers
             .rev()
             .map(|number| self.place(number))
-            .find(|&place| self.stores[place].overlaps(address, size))
+            .find(|&place| self[place].overlaps(address, size))
     }
 
     /// The place of the next committed store to send to the cache.
@@ -113,9 +116,9 @@ impl StoreQueue {
     #[inline]
     pub(super) fn pop_written(&mut self) -> bool {
         let place = self.place(self.head);
-        let written = self.head < self.sent && self.stores[place].outstanding == 0;
+        let written = self.head < self.sent && self[place].outstanding == 0;
         if written {
-            self.stores[place].sequence = 0;
+            self[place].sequence = 0;
             self.head += 1;
         }
         written
@@ -136,6 +139,22 @@ impl StoreQueue {
     /// How many stores the cache has taken.
     pub(crate) fn written(&self) -> u64 {
         self.head - 1
+    }
+}
+
+impl Index<usize> for StoreQueue {
+    type Output = Store;
+
+    #[inline]
+    fn index(&self, place: usize) -> &Store {
+        &self.stores[place as u64]
+    }
+}
+
+impl IndexMut<usize> for StoreQueue {
+    #[inline]
+    fn index_mut(&mut self, place: usize) -> &mut Store {
+        &mut self.stores[place as u64]
     }
 }
 
@@ -175,7 +194,7 @@ mod tests {
             let mut places = (queue.head..queue.tail).rev().map(|number| queue.place(number));
             assert_eq!(
                 queue.search(address, size),
-                places.find(|&place| queue.stores[place].overlaps(address, size))
+                places.find(|&place| queue[place].overlaps(address, size))
             );
         }
     }

@@ -2,6 +2,7 @@
 
 use super::window::Sequence;
 use crate::config::{Dependence, LsqConfig};
+use crate::ring::Ring;
 
 /// A group of loads and stores that have collided. Zero is no set.
 pub(super) type StoreSet = u16;
@@ -9,9 +10,9 @@ pub(super) type StoreSet = u16;
 pub(crate) struct StoreSets {
     policy: Dependence,
     /// The set of each instruction, by its address.
-    sets: Vec<StoreSet>,
+    sets: Ring<StoreSet>,
     /// For each set, the address half of its youngest store.
-    last_store: Vec<Sequence>,
+    last_store: Ring<Sequence>,
     loads_left: u32,
     lifetime: u32,
 }
@@ -22,21 +23,16 @@ impl StoreSets {
         let everything = StoreSet::from(config.dependence == Dependence::Wait);
         StoreSets {
             policy: config.dependence,
-            sets: vec![everything; entries],
-            last_store: vec![0; entries + 1],
+            sets: Ring::new(everything, entries),
+            last_store: Ring::new(0, entries + 1),
             loads_left: config.store_set_lifetime,
             lifetime: config.store_set_lifetime,
         }
     }
 
     #[inline]
-    fn index(&self, pc: u64) -> usize {
-        pc as usize & (self.sets.len() - 1)
-    }
-
-    #[inline]
-    fn set_of(&self, pc: u64) -> usize {
-        usize::from(self.sets[self.index(pc)])
+    fn set_of(&self, pc: u64) -> u64 {
+        self.sets[pc].into()
     }
 
     /// Notes a store's dispatch, and returns the store whose address it must wait for, or zero.
@@ -63,7 +59,7 @@ impl StoreSets {
     /// A load is ready, and overlaps an older store whose address is unknown. Whether the predictor holds it
     /// back; if not, it learns to.
     pub(super) fn foresees(&mut self, load_pc: u64, store_pc: u64) -> bool {
-        let (load, store) = (self.index(load_pc), self.index(store_pc));
+        let (load, store) = (self.sets.place(load_pc) as u64, self.sets.place(store_pc) as u64);
         match (self.policy, self.sets[load], self.sets[store]) {
             (Dependence::Perfect | Dependence::Wait, ..) => true,
             (Dependence::Blind, ..) => false,

@@ -1,6 +1,6 @@
 //! Issue ports and functional units.
 
-use ergscope_x86::uop::Class;
+use ergscope_x86::uop::{Class, MicroOp, Traits};
 
 use super::resources::{Resources, Structure};
 use crate::Config;
@@ -9,28 +9,79 @@ use crate::counters::UnitCounters;
 pub(crate) const MAX_PORTS: usize = 32;
 pub(crate) const CLASSES: usize = Class::ALL.len();
 
-/// What one class of micro-op needs.
+/// The traits that change what a micro-op needs. They are the lowest bits.
+const DECIDING_TRAITS: Traits = Traits::FUSED.union(Traits::WRITES_INT).union(Traits::WRITES_VECTOR);
+const VARIANTS: usize = DECIDING_TRAITS.bits() as usize + 1;
+
+/// What one kind of micro-op needs of this core.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Unit {
+#[repr(align(64))]
+pub(crate) struct Needs {
+    /// What dispatch takes, and the parts of it that issue and commit give back.
+    pub(super) takes: Resources,
+    pub(super) issue_frees: Resources,
+    pub(super) commit_frees: Resources,
     /// A bit for each port that takes it. With none, rename does all the work.
     ports: u32,
     pub(super) latency: u32,
     interval: u32,
-    /// The entries that dispatch takes, and those of them that issue and commit give back.
-    pub(super) takes: Resources,
-    pub(super) issue_frees: Resources,
-    pub(super) commit_frees: Resources,
+    /// Zero if it is fused into the slot of the micro-op before it, and otherwise one.
+    pub(crate) slots: u8,
+    /// One for the data half of a store.
+    pub(super) stores: u8,
 }
 
-impl Unit {
-    #[inline]
-    pub(super) fn is_eliminated(&self) -> bool {
-        self.ports == 0
+impl Needs {
+    /// `ports` are all of the core's, in the order in which issue tries them.
+    fn new(class: Class, traits: Traits, config: &Config, ports: &[&String]) -> Needs {
+        let one_if = |holds, structure| if holds { Resources::one(structure) } else { Resources::NONE };
+        let has_slot = !(config.micro_fusion && traits.contains(Traits::FUSED));
+        let renamed = Resources::of_slots(has_slot.into())
+            + one_if(has_slot, Structure::Rob)
+            + one_if(traits.contains(Traits::WRITES_INT), Structure::IntRegisters)
+            + one_if(traits.contains(Traits::WRITES_VECTOR), Structure::VectorRegisters);
+        let eliminated = Needs {
+            takes: renamed,
+            commit_frees: renamed,
+            slots: has_slot.into(),
+            stores: class.is_store_data().into(),
+            ..Needs::default()
+        };
+        let Some(unit) = config.units.get(class.name()).filter(|_| !is_eliminated(class, config)) else {
+            return eliminated;
+        };
+        let separate = class.is_vector() && config.vector_iq_entries > 0;
+        let issue_frees = Resources::one(if separate { Structure::VectorIq } else { Structure::Iq });
+        let commit_frees = renamed + one_if(class.is_load(), Structure::LoadQueue);
+        Needs {
+            takes: issue_frees + commit_frees + one_if(class == Class::StoreAddress, Structure::StoreQueue),
+            issue_frees,
+            commit_frees,
+            ports: (0..).zip(ports).map(|(bit, port)| u32::from(unit.ports.contains(port)) << bit).sum(),
+            latency: unit.latency,
+            interval: unit.interval,
+            ..eliminated
+        }
     }
 }
 
+/// A set of classes.
+#[derive(Clone, Copy)]
+pub(super) struct Classes(u64);
+
+impl Classes {
+    #[inline(always)]
+    pub(super) fn contains(self, class: Class) -> bool {
+        self.0 >> class as u32 & 1 != 0
+    }
+}
+
+const _: () = assert!(CLASSES <= u64::BITS as usize);
+
 pub(crate) struct Units {
-    units: [Unit; CLASSES],
+    /// The classes for which rename does all the work.
+    pub(super) eliminated: Classes,
+    needs: [[Needs; VARIANTS]; CLASSES],
     /// The ports that have issued in this cycle.
     taken: u32,
     /// When each port's unpipelined unit is free.
@@ -47,37 +98,23 @@ impl Units {
             (config.units.values().filter(|unit| unit.ports.contains(port)).count(), port)
         });
         ports.dedup();
-        let units = std::array::from_fn(|index| {
-            let class = Class::ALL[index];
-            let Some(unit) = config.units.get(class.name()).filter(|_| !is_eliminated(class, config)) else {
-                return Unit::default();
-            };
-            let separate = class.is_vector() && config.vector_iq_entries > 0;
-            let issue_frees = Resources::one(if separate { Structure::VectorIq } else { Structure::Iq });
-            let one_if = |holds, structure| if holds { Resources::one(structure) } else { Resources::NONE };
-            let commit_frees = one_if(class.is_load(), Structure::LoadQueue);
-            Unit {
-                ports: (0..).zip(&ports).map(|(bit, port)| u32::from(unit.ports.contains(port)) << bit).sum(),
-                latency: unit.latency,
-                interval: unit.interval,
-                takes: issue_frees
-                    + commit_frees
-                    + one_if(class == Class::StoreAddress, Structure::StoreQueue),
-                issue_frees,
-                commit_frees,
-            }
+        let needs: [[Needs; VARIANTS]; CLASSES] = std::array::from_fn(|class| {
+            std::array::from_fn(|bits| {
+                Needs::new(Class::ALL[class], Traits::from_bits_retain(bits as u8), config, &ports)
+            })
         });
-        Units { units, taken: 0, free_at: [0; MAX_PORTS], counters: [UnitCounters::default(); CLASSES] }
+        let eliminated = Classes((0..CLASSES).map(|class| u64::from(needs[class][0].ports == 0) << class).sum());
+        Units { eliminated, needs, taken: 0, free_at: [0; MAX_PORTS], counters: [UnitCounters::default(); CLASSES] }
     }
 
-    #[inline]
-    pub(super) fn of(&self, class: Class) -> &Unit {
-        &self.units[class as usize]
+    #[inline(always)]
+    pub(crate) fn needs(&self, op: &MicroOp) -> &Needs {
+        &self.needs[op.class as usize][usize::from((op.traits & DECIDING_TRAITS).bits())]
     }
 
-    /// The entries that a micro-op of this class takes at dispatch.
-    pub(crate) fn takes(&self, class: Class, structure: Structure) -> u64 {
-        self.of(class).takes.counts()[structure as usize] as u64
+    /// The entries of a queue that a micro-op of this class takes at dispatch.
+    pub(crate) fn takes(&self, class: Class, queue: Structure) -> u64 {
+        self.needs[class as usize][0].takes.of(queue).into()
     }
 
     #[inline]
@@ -85,21 +122,31 @@ impl Units {
         self.taken = 0;
     }
 
-    /// Takes a port, if one is free.
-    #[inline]
-    pub(super) fn claim(&mut self, class: Class, cycle: u64) -> bool {
-        let Unit { ports, interval, .. } = self.units[class as usize];
+    /// Takes a port if one is free, and returns the latency and the entries that issue frees.
+    #[inline(always)]
+    pub(super) fn claim(&mut self, op: &MicroOp, cycle: u64) -> Option<(u64, Resources)> {
+        let Needs { ports, interval, latency, issue_frees, .. } = *self.needs(op);
         let mut free = ports & !self.taken;
         if interval > 1 {
-            while free != 0 && self.free_at[free.trailing_zeros() as usize] > cycle {
-                free &= free - 1;
-            }
-            if free != 0 {
-                self.free_at[free.trailing_zeros() as usize] = cycle + u64::from(interval);
-            }
+            free = self.claim_unpipelined(free, cycle, interval);
+        }
+        if free == 0 {
+            return None;
         }
         self.taken |= free & free.wrapping_neg();
-        free != 0
+        Some((latency.into(), issue_frees))
+    }
+
+    /// Leaves out of `free` the first ports whose units are still busy, and makes the next one's busy.
+    #[cold]
+    fn claim_unpipelined(&mut self, mut free: u32, cycle: u64, interval: u32) -> u32 {
+        while free != 0 && self.free_at[free.trailing_zeros() as usize] > cycle {
+            free &= free - 1;
+        }
+        if free != 0 {
+            self.free_at[free.trailing_zeros() as usize] = cycle + u64::from(interval);
+        }
+        free
     }
 
     /// Counts a cycle in which a ready micro-op was refused, perhaps for the `first` time.

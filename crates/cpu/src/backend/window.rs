@@ -6,6 +6,7 @@ use ergscope_x86::Access;
 use ergscope_x86::uop::{Class, MicroOp};
 
 use crate::Config;
+use crate::ring::Ring;
 
 /// A micro-op's position in program order. Squashed numbers are used again. Zero is older than all.
 pub(crate) type Sequence = u64;
@@ -16,12 +17,33 @@ pub(crate) const MAX_FEED: usize = 64;
 /// The `done` of a micro-op that has no result time yet. As an `i64` it is before every cycle.
 pub(super) const UNKNOWN: u64 = 1 << 63;
 
-/// Ends a list of waiters.
-pub(super) const NO_WAITER: u16 = u16::MAX;
-
-/// A waiter is a slot and one of three sources, in 16 bits.
-const MAX_SLOTS: u64 = 1 << 14;
+/// A [`Waiter`] has room for no more.
+const MAX_SLOTS: usize = 1 << 14;
 const LARGEST_ACCESS: u16 = 64;
+
+/// One source of one micro-op, as a link in the list of those that wait for a result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Waiter(u16);
+
+impl Waiter {
+    /// Ends a list.
+    pub(super) const NONE: Waiter = Waiter(u16::MAX);
+
+    #[inline(always)]
+    pub(super) fn new(sequence: Sequence, source: usize) -> Waiter {
+        Waiter((sequence as u16) << 2 | source as u16)
+    }
+
+    #[inline(always)]
+    pub(super) fn slot(self) -> usize {
+        usize::from(self.0) >> 2
+    }
+
+    #[inline(always)]
+    pub(super) fn source(self) -> usize {
+        usize::from(self.0) % 4
+    }
+}
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,13 +81,10 @@ pub(crate) struct Entry {
     pub(super) ready: u64,
     /// When the result is ready, or [`UNKNOWN`].
     pub(super) done: u64,
-    /// The bucket of the wheel where it last waited.
-    pub(super) bucket: u8,
     /// The youngest micro-op that waits for this one.
-    pub(super) waiters: u16,
-    /// For each source, its producer's slot, and the next waiter on that producer.
-    pub(super) producers: [u16; 3],
-    pub(super) next_waiter: [u16; 3],
+    pub(super) waiters: Waiter,
+    /// For each source, the next waiter on its producer. The fourth only spares a check of the index.
+    pub(super) next_waiter: [Waiter; 4],
     /// The place in the store queue of the store that it is half of, or overlaps.
     pub(super) store: u16,
 }
@@ -82,10 +101,8 @@ impl Entry {
             pending: 0,
             ready: 0,
             done: 0,
-            bucket: 0,
-            waiters: NO_WAITER,
-            producers: [0; 3],
-            next_waiter: [NO_WAITER; 3],
+            waiters: Waiter::NONE,
+            next_waiter: [Waiter::NONE; 4],
             store: 0,
         }
     }
@@ -94,15 +111,13 @@ impl Entry {
     #[inline]
     pub(crate) fn locate(&mut self, access: &Access) {
         self.address = access.address;
-        self.size = access.size.clamp(1, LARGEST_ACCESS) as u8;
+        self.size = access.size.wrapping_sub(1).min(LARGEST_ACCESS - 1) as u8 + 1;
     }
 }
 
 /// The ring: `head <= dispatched <= fetched <= tail`.
 pub(crate) struct Window {
-    /// The ring's slots, then one that stands for every committed producer.
-    entries: Box<[Entry]>,
-    mask: u64,
+    ring: Ring<Entry>,
     /// The oldest micro-op. From here to `dispatched` is the reorder buffer.
     pub(crate) head: Sequence,
     /// From here to `fetched` is the micro-op queue.
@@ -116,48 +131,39 @@ impl Window {
     pub(crate) fn new(config: &Config) -> Window {
         // Loads and stores fuse into other slots, so there are more micro-ops than slots.
         let memory = config.lsq.load_entries + 2 * config.lsq.store_entries;
-        let most =
-            u64::from(config.rob_entries + memory + 2 * config.uop_queue_entries) + 3 * MAX_FEED as u64;
-        let slots = most.next_power_of_two().min(MAX_SLOTS);
+        let most = (config.rob_entries + memory + 2 * config.uop_queue_entries) as usize + 3 * MAX_FEED;
         let empty = Entry::new(MicroOp::new(Class::Nop, &[]), 0, Marks::empty());
-        let entries = vec![empty; slots as usize + 1].into();
-        Window { entries, mask: slots - 1, head: 1, dispatched: 1, fetched: 1, tail: 1 }
+        Window { ring: Ring::new(empty, most.min(MAX_SLOTS)), head: 1, dispatched: 1, fetched: 1, tail: 1 }
     }
 
     pub(crate) fn slots(&self) -> usize {
-        self.entries.len() - 1
+        self.ring.len()
     }
 
     #[inline]
     pub(crate) fn slot(&self, sequence: Sequence) -> usize {
-        (sequence & self.mask) as usize
-    }
-
-    /// The slot that stands for every committed micro-op. Its result is always ready.
-    #[inline]
-    pub(super) fn committed_slot(&self) -> usize {
-        self.slots()
+        self.ring.place(sequence)
     }
 
     #[inline]
     pub(super) fn sequence(&self, slot: usize) -> Sequence {
-        self.head + ((slot as u64).wrapping_sub(self.head) & self.mask)
+        self.head + self.ring.place((slot as u64).wrapping_sub(self.head)) as u64
     }
 
     #[inline]
     pub(crate) fn at(&self, sequence: Sequence) -> &Entry {
-        &self.entries[self.slot(sequence)]
+        &self.ring[sequence]
     }
 
     #[inline]
     pub(crate) fn at_mut(&mut self, sequence: Sequence) -> &mut Entry {
-        &mut self.entries[self.slot(sequence)]
+        &mut self.ring[sequence]
     }
 
     /// Whether [`MAX_FEED`] micro-ops fit. A word of the wheel's bits stays free, so that its scan never wraps.
     #[inline]
     pub(crate) fn can_feed(&self) -> bool {
-        self.tail - self.head + MAX_FEED as u64 + u64::from(u64::BITS) <= self.mask
+        (self.tail - self.head) as usize + MAX_FEED + (u64::BITS as usize) < self.slots()
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -170,14 +176,14 @@ impl Index<usize> for Window {
 
     #[inline]
     fn index(&self, slot: usize) -> &Entry {
-        &self.entries[slot]
+        &self.ring[slot as u64]
     }
 }
 
 impl IndexMut<usize> for Window {
     #[inline]
     fn index_mut(&mut self, slot: usize) -> &mut Entry {
-        &mut self.entries[slot]
+        &mut self.ring[slot as u64]
     }
 }
 

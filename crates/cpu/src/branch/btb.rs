@@ -2,6 +2,7 @@
 
 use crate::config::BranchConfig;
 use crate::counters::BtbCounters;
+use crate::ring::Ring;
 use crate::tags::{Tags, mix};
 
 #[derive(Clone, Copy, Default)]
@@ -16,14 +17,14 @@ pub(super) struct Entry {
 pub(super) struct Hit {
     pub(super) entry: Entry,
     pub(super) bubbles: u32,
-    place: usize,
+    place: u64,
 }
 
 pub(super) struct Btb {
     /// The first level holds copies, so it needs only tags.
     first: Tags,
     second: Tags,
-    entries: Vec<Entry>,
+    entries: Ring<Entry>,
     bubbles: [u32; 2],
 }
 
@@ -33,7 +34,7 @@ impl Btb {
         Btb {
             first: Tags::new(first.entries, first.ways),
             second: Tags::new(second.entries, second.ways),
-            entries: vec![Entry::default(); second.entries as usize],
+            entries: Ring::new(Entry::default(), second.entries as usize),
             bubbles: [first.bubbles, second.bubbles],
         }
     }
@@ -41,13 +42,13 @@ impl Btb {
     #[inline]
     pub(super) fn read(&mut self, address: u64, counters: &mut BtbCounters) -> Option<Hit> {
         counters.reads += 1;
-        let place = self.second.touch(self.second.set_of_hash(mix(address)), address)?;
-        let set = self.first.set_of_hash(mix(address));
-        let bubbles = if self.first.touch(set, address).is_some() {
+        let set = |tags: &Tags| tags.set_of_hash(mix(address));
+        let place = self.second.touch(address, set)?;
+        let bubbles = if self.first.touch(address, set).is_some() {
             self.bubbles[0]
         } else {
             counters.second_level_hits += 1;
-            self.first.insert(set, address);
+            self.first.insert(set(&self.first), address);
             self.bubbles[1]
         };
         Some(Hit { entry: self.entries[place], bubbles, place })
@@ -77,6 +78,6 @@ impl Btb {
 
     #[inline]
     pub(super) fn last_outcome(&self, address: u64) -> Option<u64> {
-        self.second.find(self.second.set_of_hash(mix(address)), address).map(|place| self.entries[place].next)
+        self.second.find(address, |tags| tags.set_of_hash(mix(address))).map(|place| self.entries[place].next)
     }
 }

@@ -1,6 +1,6 @@
 //! Puts the next block's micro-ops in the window, and predicts the branch at its end.
 
-use ergscope_x86::uop::{Cracked, Traits};
+use ergscope_x86::uop::Cracked;
 
 use super::Path;
 use crate::backend::{Entry, MAX_FEED, Marks};
@@ -58,9 +58,8 @@ impl Thread {
                 self.window.at_mut(self.window.tail - 1).marks = last_marks;
             }
             _ => {
-                let (staged, kept) = (&mut self.front.staged, kept_traits(&shared.config));
-                code.expand(trace, &mut |mut op, access| {
-                    op.traits &= kept;
+                let staged = &mut self.front.staged;
+                code.expand(trace, &mut |op, access| {
                     let mut entry =
                         Entry::new(op, code.start().wrapping_add(op.offset.into()), Marks::empty());
                     access.inspect(|access| entry.locate(access));
@@ -93,17 +92,17 @@ impl Thread {
 
     #[inline(always)]
     fn append(&mut self, code: &Cracked, marks: Marks, config: &Config) {
-        let (uops, kept) = (code.uops(config.macro_fusion), kept_traits(config));
+        let (uops, start) = (code.uops(config.macro_fusion), code.start());
         for (sequence, op) in (self.window.tail..).zip(uops) {
             let entry = self.window.at_mut(sequence);
             entry.op = *op;
-            entry.op.traits &= kept;
-            entry.pc = code.start().wrapping_add(op.offset.into());
             entry.marks = marks;
+            entry.pc = start.wrapping_add(op.offset.into());
         }
         self.window.tail += uops.len() as u64;
     }
 
+    #[cold]
     fn feed_staged(&mut self) {
         let count = self.front.staged.len().min(MAX_FEED);
         for entry in self.front.staged.drain(..count) {
@@ -111,9 +110,4 @@ impl Thread {
             self.window.tail += 1;
         }
     }
-}
-
-#[inline]
-fn kept_traits(config: &Config) -> Traits {
-    if config.micro_fusion { Traits::all() } else { Traits::all() - Traits::FUSED }
 }

@@ -9,12 +9,18 @@ use crate::thread::{Cycle, Thread, Waiter};
 
 impl Thread {
     /// Delivers one group of micro-ops if it can, and says whether it used the cycle.
+    #[inline(always)]
     pub(crate) fn fetch(&mut self, cycle: &mut Cycle) -> bool {
         let front = &self.front;
         let waiting = cycle.number < front.resume_at || front.awaits_cache();
         if waiting || front.queued_slots >= cycle.shared.config.uop_queue_entries {
             return false;
         }
+        self.fetch_group(cycle)
+    }
+
+    #[inline(never)]
+    fn fetch_group(&mut self, cycle: &mut Cycle) -> bool {
         if self.window.fetched == self.window.tail && !self.feed(cycle) {
             return false;
         }
@@ -36,6 +42,7 @@ impl Thread {
     }
 
     /// Delivers through the instruction cache and the decoders, filling an entry of the micro-op cache.
+    #[inline(never)]
     fn decode(&mut self, pc: u64, cycle: &mut Cycle) {
         let config = &cycle.shared.config;
         if self.front.cursor.is_some() && !std::mem::replace(&mut self.front.decoding, true) {
@@ -95,14 +102,15 @@ impl Thread {
     #[inline(always)]
     fn deliver(&mut self, width: u32, end: u64, cycle: &mut Cycle) -> u32 {
         let first = self.window.fetched;
-        let mut slots = 0;
+        let fused = if cycle.shared.config.micro_fusion { Traits::FUSED } else { Traits::empty() };
+        let (end, mut slots) = (end.max(self.window.at(first).pc.saturating_add(1)), 0);
         self.front.starved_by = Slot::FrontEnd;
         loop {
             let mut fetched = self.window.fetched;
             while fetched < self.window.tail {
                 let entry = self.window.at(fetched);
-                let slot = u32::from(!entry.op.traits.contains(Traits::FUSED));
-                if slots + slot > width || entry.pc >= end && fetched != first {
+                let slot = u32::from(!entry.op.traits.intersects(fused));
+                if slots + slot > width || entry.pc >= end {
                     break;
                 }
                 slots += slot;

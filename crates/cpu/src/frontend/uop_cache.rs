@@ -43,13 +43,21 @@ impl UopCache {
     #[inline]
     pub(super) fn open(&mut self, space: u32, pc: u64, counters: &mut UopCacheCounters) -> Cursor {
         let key = pc ^ u64::from(space) << 48;
-        let set = self.tags.set_of_number(if self.follows_branches { pc } else { pc / LINE });
-        let found = self.tags.touch(set, key);
+        let set = |tags: &Tags| tags.set_of_number(if self.follows_branches { pc } else { pc / LINE });
+        let found = self.tags.touch(key, set);
         counters.accesses += 1;
-        counters.hits += u64::from(found.is_some());
-        counters.misses += u64::from(found.is_none());
+        let place = match found {
+            Some(place) => {
+                counters.hits += 1;
+                place
+            }
+            None => {
+                counters.misses += 1;
+                self.tags.insert(set(&self.tags), key)
+            }
+        };
         Cursor {
-            place: found.unwrap_or_else(|| self.tags.insert(set, key)),
+            place: place as usize,
             hit: found.is_some(),
             slots_left: self.width,
             end: if self.follows_branches { u64::MAX } else { (pc | (LINE - 1)).saturating_add(1) },

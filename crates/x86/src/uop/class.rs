@@ -16,8 +16,10 @@ macro_rules! classes {
             pub const ALL: &[Class] = &[$(Class::$class),+];
 
             /// The name that machine files and statistics use.
+            #[inline]
             pub const fn name(self) -> &'static str {
-                [$($name),+][self as usize]
+                const NAMES: &[&str] = &[$($name),+];
+                NAMES[self as usize]
             }
 
             /// The instructions that the class stands for.

@@ -76,8 +76,10 @@ impl RegisterTraffic {
 
     /// The integer reads, integer writes, vector reads and vector writes of the micro-ops in a tally.
     pub fn sum(tally: &[u64; RegisterTraffic::COUNT]) -> [u64; 4] {
-        [0, 2, 4, 6].map(|shift| {
-            (0..).zip(tally).map(|(packed, count): (u64, _)| (packed >> shift & 3) * count).sum()
-        })
+        let mut sums = [0; 4];
+        for (packed, &count) in (0u64..).zip(tally).filter(|&(_, &count)| count != 0) {
+            (0..).zip(&mut sums).for_each(|(field, sum)| *sum += (packed >> (2 * field) & 3) * count);
+        }
+        sums
     }
 }

@@ -4,6 +4,7 @@ use super::Saturating;
 use super::bimodal::Bimodal;
 use crate::branch::history::{PathHistory, Span};
 use crate::config::BranchConfig;
+use crate::ring::Ring;
 
 pub(crate) const MAX_TAGE_TABLES: usize = 16;
 
@@ -21,8 +22,8 @@ pub(in crate::branch) struct Tage {
     base: Bimodal,
     spans: Vec<Span>,
     /// All tables, one after another.
-    entries: Vec<Entry>,
-    table_size: usize,
+    entries: Ring<Entry>,
+    table_size: u64,
     /// Whether an entry that has just been allocated is usually worse than the match behind it.
     distrust_new: Saturating<4>,
 }
@@ -34,30 +35,32 @@ impl Tage {
         Tage {
             base: Bimodal::new(config.bimodal_entries),
             spans: spans.collect(),
-            entries: vec![Entry::default(); (config.tage_tables * config.tage_entries) as usize],
-            table_size: config.tage_entries as usize,
+            entries: Ring::new(Entry::default(), (config.tage_tables * config.tage_entries) as usize),
+            table_size: config.tage_entries.into(),
             distrust_new: Saturating::default(),
         }
     }
 
     /// The place and the tag that a branch has in one table.
     #[inline]
-    fn probe(&self, table: usize, address: u64, history: &PathHistory) -> (usize, u16) {
+    fn probe(&self, table: usize, address: u64, history: &PathHistory) -> (u64, u16) {
         let hash = history.hash(address, self.spans[table]);
-        let index = (hash >> 32) as usize & (self.table_size - 1);
-        (table * self.table_size + index, (hash >> (64 - TAG_BITS)) as u16 + 1)
+        let index = (hash >> 32) & (self.table_size - 1);
+        (table as u64 * self.table_size + index, (hash >> (64 - TAG_BITS)) as u16 + 1)
     }
 
-    #[inline]
-    pub(super) fn predict(&mut self, address: u64, history: &PathHistory, taken: bool) -> bool {
-        let mut places = [0; MAX_TAGE_TABLES];
-        let mut matches = 0u32;
-        for (table, found) in places.iter_mut().enumerate().take(self.spans.len()) {
+    /// The place of the longest match in the tables before `end`, and its table.
+    #[inline(always)]
+    fn longest_match(&self, end: usize, address: u64, history: &PathHistory) -> Option<(usize, u64)> {
+        (0..end.min(self.spans.len())).rev().find_map(|table| {
             let (place, tag) = self.probe(table, address, history);
-            *found = place as u32;
-            matches |= u32::from(self.entries[place].tag == tag) << table;
-        }
-        let Some(provider) = matches.checked_ilog2() else {
+            (self.entries[place].tag == tag).then_some((table, place))
+        })
+    }
+
+    #[inline(never)]
+    pub(super) fn predict(&mut self, address: u64, history: &PathHistory, taken: bool) -> bool {
+        let Some((provider, place)) = self.longest_match(self.spans.len(), address, history) else {
             let predicted = self.base.predict(address, taken);
             if predicted != taken {
                 self.allocate(0, address, history, taken);
@@ -65,11 +68,11 @@ impl Tage {
             return predicted;
         };
 
-        let alternate = match (matches ^ 1 << provider).checked_ilog2() {
-            Some(table) => self.entries[places[table as usize] as usize].counter.value(),
+        let alternate = match self.longest_match(provider, address, history) {
+            Some((_, place)) => self.entries[place].counter.value(),
             None => self.base.counter(address).value(),
         };
-        let entry = &mut self.entries[places[provider as usize] as usize];
+        let entry = &mut self.entries[place];
         let own = entry.counter.value();
         let mut predicted = own;
         if own != alternate {
@@ -82,12 +85,13 @@ impl Tage {
         }
         entry.counter.train(taken);
         if own != taken && predicted != taken {
-            self.allocate(provider as usize + 1, address, history, taken);
+            self.allocate(provider + 1, address, history, taken);
         }
         predicted
     }
 
     /// Takes the first entry that is of no use, from table `first` on. Those passed over age.
+    #[inline(never)]
     fn allocate(&mut self, first: usize, address: u64, history: &PathHistory, taken: bool) {
         for table in first..self.spans.len() {
             let (place, tag) = self.probe(table, address, history);
