@@ -7,6 +7,7 @@ use ergscope_x86::uop::Class;
 use crate::backend::{Capacity, CycleSums, Resources, Structure};
 use crate::config::StagePolicy;
 use crate::counters::{CoreCounters, SLOTS, Slot, StructureCounters, UnitCounters};
+use crate::host::with_newer_instructions;
 use crate::pace::Pace;
 use crate::smt::{self, Arbiter, FetchArbiter};
 use crate::thread::{Cycle, Shared, Thread, Waiter};
@@ -117,7 +118,10 @@ impl Core {
     /// system's next event. Returns the time of the last, early if a thread has drained in it.
     pub fn run(&mut self, until: Time, memory: &mut MemorySystem, source: &mut dyn Source) -> Time {
         if self.threads.len() == 1 {
-            self.run_threads(1, until, memory, source)
+            with_newer_instructions(
+                #[inline(always)]
+                || self.run_threads(1, until, memory, source),
+            )
         } else {
             self.run_threads(self.threads.len(), until, memory, source)
         }
@@ -296,11 +300,23 @@ impl Stages {
         let Config { commit_width, issue_width, dispatch_width, .. } = cycle.shared.config;
         let store_width = cycle.shared.config.lsq.stores_per_cycle;
 
-        let (committed, _) = self.commit.share(threads, cycle, commit_width, #[inline(always)] |thread, cycle, width| thread.commit(cycle, width));
+        let (committed, _) = self.commit.share(
+            threads,
+            cycle,
+            commit_width,
+            #[inline(always)]
+            |thread, cycle, width| thread.commit(cycle, width),
+        );
         self.stores.share(threads, cycle, store_width, Thread::write_stores);
 
         cycle.shared.units.begin_cycle();
-        self.issue.share(threads, cycle, issue_width, Thread::issue);
+        self.issue.share(
+            threads,
+            cycle,
+            issue_width,
+            #[inline(always)]
+            |thread, cycle, width| thread.issue(cycle, width),
+        );
 
         let mut all = held_by(threads);
         let (used, owner) = self.dispatch.share(

@@ -9,6 +9,7 @@ pub mod config;
 mod core;
 mod counters;
 mod frontend;
+mod host;
 mod pace;
 mod probe;
 mod ring;

@@ -14,7 +14,9 @@ impl Thread {
         let is_due = oldest < self.window.dispatched && self.window.at(oldest).done < done_before;
         let slots = if is_due { self.retire(&cycle.shared.units, done_before, width) } else { 0 };
         self.probe_commit(oldest, cycle);
-        self.release_head(cycle.number);
+        if self.window.at(self.window.head).marks.contains(Marks::AWAITS_HEAD) {
+            self.release_head(cycle.number);
+        }
         slots
     }
 
@@ -41,12 +43,12 @@ impl Thread {
     }
 
     /// Lets a fence or a locked instruction go, once it is the oldest and the store queue has drained.
-    #[inline]
+    #[cold]
     fn release_head(&mut self, now: u64) {
         let (slot, in_flight) =
             (self.window.slot(self.window.head), self.window.head < self.window.dispatched);
         let entry = &mut self.window[slot];
-        if entry.marks.contains(Marks::AWAITS_HEAD) && in_flight && self.lsu.stores.has_drained() {
+        if in_flight && self.lsu.stores.has_drained() {
             entry.marks -= Marks::AWAITS_HEAD;
             entry.pending -= 1;
             entry.ready = entry.ready.max(now);

@@ -79,7 +79,7 @@ impl Thread {
     }
 
     /// Renames the micro-ops that have just been allocated, from `first` on.
-    #[inline(never)]
+    #[inline(always)]
     fn rename(&mut self, first: Sequence, eliminated: Classes, now: u64, earliest_issue: u64) {
         let committed = self.window.head - 1;
         for sequence in first..self.window.dispatched {
@@ -94,7 +94,9 @@ impl Thread {
             self.table.write(&entry.op, sequence);
             let mut wait = Wait { until: earliest_issue as i64, pending: 0 };
             if entry.op.class.is_memory() {
-                if matches!(entry.op.class, Class::Atomic | Class::Fence) || !entry.marks.contains(Marks::WRONG_PATH) {
+                if matches!(entry.op.class, Class::Atomic | Class::Fence)
+                    || !entry.marks.contains(Marks::WRONG_PATH)
+                {
                     let held_back;
                     (third, held_back) = self.enter_load_store_unit(sequence, left);
                     wait.pending = held_back.into();

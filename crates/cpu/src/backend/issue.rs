@@ -33,7 +33,7 @@ impl Thread {
         issued
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn issue_oldest_first(&mut self, cycle: &mut Cycle, width: u32) -> u32 {
         let (now, mut left) = (cycle.number, width);
         let mut first = self.window.head - self.window.head % WORD;

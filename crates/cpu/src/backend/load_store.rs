@@ -170,9 +170,7 @@ impl Thread {
             _ if marks.contains(Marks::WRONG_PATH) => {}
             Class::Prefetch => self.prefetch(slot, cycle),
             Class::Fence => {}
-            _ if self.lsu.stores[usize::from(store)].awaited => {
-                self.retry_loads_blocked_by(store, cycle)
-            }
+            _ if self.lsu.stores[usize::from(store)].awaited => self.retry_loads_blocked_by(store, cycle),
             _ => {}
         }
     }

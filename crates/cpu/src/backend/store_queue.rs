@@ -100,10 +100,7 @@ impl StoreQueue {
         let mut candidate = 0;
         for_each_granule(address, size, |granule| candidate = candidate.max(self.youngest[granule]));
         let numbers = self.head..self.tail.min(candidate + 1);
-        numbers
-            .rev()
-            .map(|number| self.place(number))
-            .find(|&place| self[place].overlaps(address, size))
+        numbers.rev().map(|number| self.place(number)).find(|&place| self[place].overlaps(address, size))
     }
 
     /// The place of the next committed store to send to the cache.

@@ -103,8 +103,15 @@ impl Units {
                 Needs::new(Class::ALL[class], Traits::from_bits_retain(bits as u8), config, &ports)
             })
         });
-        let eliminated = Classes((0..CLASSES).map(|class| u64::from(needs[class][0].ports == 0) << class).sum());
-        Units { eliminated, needs, taken: 0, free_at: [0; MAX_PORTS], counters: [UnitCounters::default(); CLASSES] }
+        let eliminated =
+            Classes((0..CLASSES).map(|class| u64::from(needs[class][0].ports == 0) << class).sum());
+        Units {
+            eliminated,
+            needs,
+            taken: 0,
+            free_at: [0; MAX_PORTS],
+            counters: [UnitCounters::default(); CLASSES],
+        }
     }
 
     #[inline(always)]

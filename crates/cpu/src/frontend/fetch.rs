@@ -19,7 +19,7 @@ impl Thread {
         self.fetch_group(cycle)
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn fetch_group(&mut self, cycle: &mut Cycle) -> bool {
         if self.window.fetched == self.window.tail && !self.feed(cycle) {
             return false;
