@@ -60,7 +60,7 @@ impl CodeCache {
             ops: Vec::new(),
             nodes: vec![Node::NOWHERE],
             generation: 0,
-            jit: Jit::new(bitness),
+            jit: Jit::new(),
         }
     }
 

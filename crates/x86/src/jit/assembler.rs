@@ -48,7 +48,7 @@ pub(super) enum Alu {
 }
 
 /// Numbered as in their opcodes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Shift {
     RotateLeft = 0,
     RotateRight = 1,

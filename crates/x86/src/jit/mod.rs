@@ -1,4 +1,4 @@
-//! The fastest path: hot blocks of 64-bit code as host code, on x86-64 hosts.
+//! The fastest path: hot blocks as host code, on x86-64 hosts.
 //!
 //! Most instructions are copied, with their registers renamed and their memory operand looked up in the TLB.
 //! Host code covers only the easy case. For anything else (a TLB miss, a zero divisor, an x87 instruction) it
@@ -24,7 +24,6 @@ use store::Store;
 use crate::code::{Block, BlockId};
 use crate::cpu::Cpu;
 use crate::op::Op;
-use crate::registers::Bitness;
 use crate::run::settle;
 
 /// The environment variable that turns translation off when it is `0`.
@@ -104,8 +103,8 @@ pub(crate) struct Jit {
 }
 
 impl Jit {
-    pub(crate) fn new(bitness: Bitness) -> Jit {
-        let is_on = bitness == Bitness::Bits64 && env::var_os(SWITCH).is_none_or(|value| value != "0");
+    pub(crate) fn new() -> Jit {
+        let is_on = env::var_os(SWITCH).is_none_or(|value| value != "0");
         Jit::with_policy(is_on.then(Policy::default))
     }
 

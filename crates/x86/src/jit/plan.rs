@@ -3,18 +3,19 @@
 //! An instruction is copied only if every host computes the interpreter's result. Flags that the manuals leave
 //! undefined are made the interpreter's, unless they are overwritten before anything can see them.
 
-use iced_x86::{Code, Instruction, Mnemonic, OpCodeOperandKind, OpKind};
+use iced_x86::{Code, Instruction, Mnemonic, OpKind};
 
 use super::assembler::Shift;
 use super::host::Features;
 use crate::flags::{AF, CF, OF, PF, SF, ZF};
 use crate::op::{Kind, Op};
+use crate::registers::gpr::RSP;
 use crate::trap::is_canonical;
 use crate::{marker, simd};
 
 pub(super) const STATUS: u64 = CF | PF | AF | ZF | SF | OF;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Action {
     Nothing,
     Interpret,
@@ -29,13 +30,23 @@ pub(super) enum Action {
     Divide,
     /// `bsf` or `bsr`.
     Scan,
+    /// A push of a constant or of memory.
     Push,
-    Pop,
+    /// Neighbours that push or pop registers share one lookup.
+    PushRegister,
+    PopRegister,
     Leave,
     Jump,
     Branch,
     Call,
     Return,
+}
+
+impl Action {
+    /// Whether a run of instructions with this action is translated as one.
+    pub(super) fn joins(self) -> bool {
+        matches!(self, Action::Interpret | Action::PushRegister | Action::PopRegister)
+    }
 }
 
 /// What an instruction does to the status flags.
@@ -104,11 +115,15 @@ pub(super) fn memory_operand(instruction: &Instruction) -> Option<u32> {
 }
 
 fn choose(instruction: &Instruction, op: &Op, features: Features, live: bool) -> Option<(Action, Effect)> {
+    // The host has no 16-bit addresses.
+    if op.address.size < 4 {
+        return None;
+    }
     if let Some(action) = hint(instruction).or_else(|| stack_or_control(instruction, op)) {
         return Some((action, Effect::None));
     }
     let is_present = instruction.cpuid_features().iter().all(|&feature| features.covers(feature));
-    if !is_present || !has_plain_operands(instruction) {
+    if !is_present || !host_form(instruction.code()).op_code().mode64() || !has_plain_operands(instruction) {
         return None;
     }
     integer(instruction, op, live).or_else(|| Some((Action::Copy, vector(instruction, op)?)))
@@ -118,38 +133,64 @@ fn hint(instruction: &Instruction) -> Option<Action> {
     use Mnemonic::*;
     match instruction.mnemonic() {
         Nop if marker::code_of(instruction).is_some() => None,
-        Nop | Endbr64 | Pause | Lfence | Sfence | Mfence => Some(Action::Nothing),
+        Nop | Endbr32 | Endbr64 | Pause | Lfence | Sfence | Mfence => Some(Action::Nothing),
         Prefetchw | Prefetchnta | Prefetcht0 | Prefetcht1 | Prefetcht2 => Some(Action::Nothing),
         _ => None,
     }
 }
 
+/// Only the forms that move a whole word.
 fn stack_or_control(instruction: &Instruction, op: &Op) -> Option<Action> {
-    let is_direct = instruction.op0_kind() == OpKind::NearBranch64 && is_canonical(op.immediate);
+    use Code::*;
+    let is_direct = matches!(instruction.op0_kind(), OpKind::NearBranch32 | OpKind::NearBranch64)
+        && is_canonical(op.immediate);
     Some(match instruction.code() {
-        Code::Push_r64 | Code::Push_rm64 | Code::Pushq_imm8 | Code::Pushq_imm32 => Action::Push,
-        Code::Pop_r64 => Action::Pop,
-        Code::Leaveq => Action::Leave,
-        Code::Jmp_rel8_64 | Code::Jmp_rel32_64 if is_direct => Action::Jump,
-        Code::Jmp_rm64 => Action::Jump,
-        Code::Call_rel32_64 if is_direct => Action::Call,
-        Code::Call_rm64 => Action::Call,
-        Code::Retnq => Action::Return,
-        _ if instruction.is_jcc_short_or_near() && is_direct => Action::Branch,
+        Push_r64 | Push_r32 if op.register(0) != RSP => Action::PushRegister,
+        Pop_r64 | Pop_r32 if op.register(0) != RSP => Action::PopRegister,
+        Push_r64 | Push_rm64 | Pushq_imm8 | Pushq_imm32 => Action::Push,
+        Push_r32 | Push_rm32 | Pushd_imm8 | Pushd_imm32 => Action::Push,
+        Leaveq | Leaved => Action::Leave,
+        Jmp_rm64 | Jmp_rm32 => Action::Jump,
+        Call_rm64 | Call_rm32 => Action::Call,
+        Retnq | Retnd | Retnq_imm16 | Retnd_imm16 => Action::Return,
+        _ if !is_direct => return None,
+        _ if instruction.is_jmp_short_or_near() => Action::Jump,
+        _ if instruction.is_call_near() => Action::Call,
+        _ if instruction.is_jcc_short_or_near() => Action::Branch,
         _ => return None,
     })
 }
 
-/// Whether every operand is a general or vector register, an immediate, or memory that a ModRM byte names.
+/// The encoding in which an instruction is copied: one that 64-bit code has, with a ModRM byte for its memory
+/// operand and no hint to bypass the host's caches.
+pub(super) fn host_form(code: Code) -> Code {
+    use Code::*;
+    match code {
+        Inc_r32 => Inc_rm32,
+        Dec_r32 => Dec_rm32,
+        Mov_AL_moffs8 => Mov_r8_rm8,
+        Mov_AX_moffs16 => Mov_r16_rm16,
+        Mov_EAX_moffs32 => Mov_r32_rm32,
+        Mov_RAX_moffs64 => Mov_r64_rm64,
+        Mov_moffs8_AL => Mov_rm8_r8,
+        Mov_moffs16_AX => Mov_rm16_r16,
+        Mov_moffs32_EAX | Movnti_m32_r32 => Mov_rm32_r32,
+        Mov_moffs64_RAX | Movnti_m64_r64 => Mov_rm64_r64,
+        Movntps_m128_xmm | Movntpd_m128_xmm | Movntdq_m128_xmm => Movaps_xmmm128_xmm,
+        VEX_Vmovntps_m128_xmm | VEX_Vmovntpd_m128_xmm | VEX_Vmovntdq_m128_xmm => VEX_Vmovaps_xmmm128_xmm,
+        VEX_Vmovntps_m256_ymm | VEX_Vmovntpd_m256_ymm | VEX_Vmovntdq_m256_ymm => VEX_Vmovaps_ymmm256_ymm,
+        _ => code,
+    }
+}
+
+/// Whether every operand is a general or vector register, an immediate, or memory at one explicit address.
 fn has_plain_operands(instruction: &Instruction) -> bool {
     (0..instruction.op_count()).all(|operand| match instruction.op_kind(operand) {
         OpKind::Register => {
             let register = instruction.op_register(operand);
             register.is_gpr() || register.is_xmm() || register.is_ymm()
         }
-        OpKind::Memory => {
-            !instruction.is_vsib() && instruction.op_code().op_kind(operand) != OpCodeOperandKind::mem_offs
-        }
+        OpKind::Memory => !instruction.is_vsib(),
         _ => instruction.try_immediate(operand).is_ok(),
     })
 }

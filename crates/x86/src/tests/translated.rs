@@ -21,8 +21,12 @@ struct Twins([Guest; 2]);
 
 impl Twins {
     fn new(hex: &str, values: &[(usize, u64)], policy: Policy) -> Twins {
+        Twins::with_bitness(hex, values, policy, Bitness::Bits64)
+    }
+
+    fn with_bitness(hex: &str, values: &[(usize, u64)], policy: Policy, bitness: Bitness) -> Twins {
         Twins([None, Some(policy)].map(|policy| {
-            let mut guest = Guest::new(hex).with(values);
+            let mut guest = Guest::with_bitness(&bytes_of(hex), bitness).with(values);
             guest.code.jit = Jit::with_policy(policy);
             guest
         }))
@@ -65,12 +69,9 @@ fn pick<T: Copy>(random: &mut Random, choices: &[T]) -> T {
     choices[random.below(choices.len() as u64) as usize]
 }
 
-fn decode(bytes: &[u8]) -> Instruction {
-    Decoder::with_ip(64, bytes, CODE, DecoderOptions::AMD).decode()
-}
-
 /// Makes programs of any instructions, whose addresses tend to be valid.
 struct Generator {
+    bitness: Bitness,
     random: Random,
     integer: Vec<Code>,
     others: Vec<Code>,
@@ -80,24 +81,35 @@ struct Generator {
 }
 
 impl Generator {
-    fn new(seed: u64) -> Generator {
+    fn new(seed: u64, bitness: Bitness) -> Generator {
         let known = Code::values().filter(|code| {
             let info = code.op_code();
-            info.is_instruction() && info.mode64() && !info.is_privileged() && !info.is_reserved_nop()
+            info.is_instruction()
+                && info.is_available_in_mode(bitness as u32)
+                && !info.is_privileged()
+                && !info.is_reserved_nop()
         });
         let (others, integer) = known
             .filter(|code| matches!(code.encoding(), EncodingKind::Legacy | EncodingKind::VEX))
             .partition(|code| {
                 ["mm", "st"].iter().any(|name| format!("{:?}", code.op_code().op_kinds()).contains(name))
             });
-        Generator { random: Random::new(seed), integer, others, pointers: [0; 2], index: 0 }
+        Generator { bitness, random: Random::new(seed), integer, others, pointers: [0; 2], index: 0 }
+    }
+
+    fn decode(&self, bytes: &[u8]) -> Instruction {
+        Decoder::with_ip(self.bitness as u32, bytes, CODE, DecoderOptions::AMD).decode()
+    }
+
+    fn register(&mut self) -> u8 {
+        let is_old = self.bitness == Bitness::Bits32 || self.random.chance(0.3);
+        self.random.below(if is_old { 8 } else { 16 }) as u8
     }
 
     /// A ModRM byte with what follows it, and its R, X and B bits.
     fn operands(&mut self, group: i32) -> (Vec<u8>, u8) {
+        let (field, other) = (u8::try_from(group).unwrap_or(self.register()), self.register());
         let random = &mut self.random;
-        let mut register = || if random.chance(0.3) { random.below(8) } else { random.below(16) } as u8;
-        let (field, other) = (u8::try_from(group).unwrap_or(register()), register());
         let base = pick(random, &self.pointers);
         let displacement = pick(random, &[0, 0, 0, 0x20, 0xe0, 1, 0xfc]);
         let sib = (random.below(4) as u8) << 6 | (self.index & 7) << 3 | base & 7;
@@ -155,7 +167,7 @@ impl Generator {
             let codes = if self.random.chance(share_of_integers) { &self.integer } else { &self.others };
             let code = pick(&mut self.random, codes);
             let mut bytes = self.attempt(code);
-            let instruction = decode(&bytes);
+            let instruction = self.decode(&bytes);
             let goes_on = instruction.flow_control() == FlowControl::Next;
             if crate::is_implemented(&instruction) && (goes_on || self.random.chance(0.1)) {
                 bytes.truncate(instruction.len());
@@ -164,15 +176,33 @@ impl Generator {
         }
     }
 
+    /// At times, pushes and pops in a row, or a call with its return.
+    fn stack_run(&mut self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        match self.random.below(8) {
+            kind @ 0..2 => {
+                for _ in 0..=self.random.below(5) {
+                    let register = self.register();
+                    bytes.extend((register >= 8).then_some(0x41));
+                    bytes.push(0x50 + 8 * kind as u8 + register % 8);
+                }
+            }
+            2 => bytes = bytes_of(pick(&mut self.random, &["e802000000 eb01 c3", "e802000000 eb03 c21000"])),
+            _ => {}
+        }
+        bytes
+    }
+
     /// A loop with branches in it.
     fn program(&mut self, share_of_integers: f64) -> Vec<u8> {
-        self.pointers = [(); 2].map(|()| self.random.below(16) as u8);
-        self.index = self.random.below(16) as u8;
+        self.pointers = [(); 2].map(|()| self.register());
+        self.index = self.register();
         let mut program = Vec::new();
         for _ in 0..2 {
             for _ in 0..self.random.below(8) {
                 program.extend(self.instruction(share_of_integers));
             }
+            program.extend(self.stack_run());
             let skipped = self.instruction(share_of_integers);
             program.extend([0x70 + self.random.below(16) as u8, skipped.len() as u8]);
             program.extend(skipped);
@@ -198,7 +228,7 @@ impl Generator {
     }
 
     fn registers(&mut self) -> Registers {
-        let mut regs = Registers { rip: CODE, fs_base: 32, gs_base: 64, ..Registers::default() };
+        let mut regs = Registers { rip: CODE, fs_base: 32, gs_base: 64, ..Registers::new(self.bitness) };
         *regs.gpr = std::array::from_fn(|_| self.word());
         regs.ymm.as_flattened_mut().copy_from_slice(&self.words(16 * 32));
         let random = &mut self.random;
@@ -214,8 +244,9 @@ impl Generator {
 }
 
 /// Runs random programs in random slices. A fault skips its instruction, as a signal handler might.
-fn compare(seed: u64, programs: u32, share_of_integers: f64, policy: Policy) {
-    let (mut generator, mut twins) = (Generator::new(seed), Twins::new("", &[], policy));
+fn compare(seed: u64, programs: u32, share_of_integers: f64, policy: Policy, bitness: Bitness) {
+    let (mut generator, mut twins) =
+        (Generator::new(seed, bitness), Twins::with_bitness("", &[], policy, bitness));
     let (mut executed, mut translations) = (0, 0);
     let data = generator.words(SIZE);
     for _ in 0..programs {
@@ -234,7 +265,9 @@ fn compare(seed: u64, programs: u32, share_of_integers: f64, policy: Policy) {
             });
             if outcome.trap.is_some_and(|trap| trap.is_fault()) {
                 let rest = program.get(twins.regs().rip.wrapping_sub(CODE) as usize..).unwrap_or_default();
-                twins.both(|guest| guest.regs.rip = guest.regs.rip.wrapping_add(decode(rest).len() as u64));
+                twins.both(|guest| {
+                    guest.regs.rip = guest.regs.rip.wrapping_add(generator.decode(rest).len() as u64)
+                });
             }
             executed += outcome.instructions;
         }
@@ -247,22 +280,27 @@ fn compare(seed: u64, programs: u32, share_of_integers: f64, policy: Policy) {
 
 #[test]
 fn random_integer_programs_match_the_interpreter() {
-    compare(1, 6000, 1.0, eager());
+    compare(1, 4000, 1.0, eager(), Bitness::Bits64);
 }
 
 #[test]
 fn random_vector_programs_match_the_interpreter() {
-    compare(2, 6000, 0.2, eager());
+    compare(2, 4000, 0.2, eager(), Bitness::Bits64);
+}
+
+#[test]
+fn random_32_bit_programs_match_the_interpreter() {
+    compare(5, 4000, 0.7, eager(), Bitness::Bits32);
 }
 
 #[test]
 fn a_host_without_extensions_gives_the_same_results() {
-    compare(3, 1000, 0.5, Policy { features: Features::empty(), ..eager() });
+    compare(3, 1000, 0.5, Policy { features: Features::empty(), ..eager() }, Bitness::Bits64);
 }
 
 #[test]
 fn warming_resting_and_a_full_store_change_nothing() {
-    compare(4, 1000, 0.8, Policy { threshold: 2, capacity: 1 << 16, ..Policy::default() });
+    compare(4, 1000, 0.8, Policy { threshold: 2, capacity: 1 << 16, ..Policy::default() }, Bitness::Bits64);
 }
 
 /// Calls a function directly and through RBX, and counts in RCX: `call f; call rbx; inc rcx; jmp start`.

@@ -45,10 +45,10 @@ impl Translator {
         self.code.jump_through(SPARE);
     }
 
-    pub(super) fn ret(&mut self) {
-        self.find_word(Table::Read, GUEST_RSP, 0);
+    pub(super) fn ret(&mut self, op: &Op) {
+        self.find_words(Table::Read, GUEST_RSP, 0, 1);
         let code = self.find_code(FOUND);
-        self.move_stack(8);
+        self.move_stack(i32::from(self.word) + op.immediate as i32);
         self.code.jump_through(code);
     }
 
@@ -56,7 +56,7 @@ impl Translator {
     /// Returns where the host address is.
     fn find_code(&mut self, target: Place) -> Place {
         self.borrow_flags();
-        self.code.load(8, ADDRESS, target);
+        self.code.load(self.word, ADDRESS, target);
         self.code.multiply(TEMPORARY, ADDRESS, Jump::HASH_FACTOR);
         self.code.shift(Shift::Right, 4, TEMPORARY, (u32::BITS - Jump::INDEX_BITS) as u8);
         self.code.shift(Shift::Left, 4, TEMPORARY, size_of::<Jump>().ilog2() as u8);

@@ -1,15 +1,15 @@
 //! Copies an instruction, with its operands replaced by the host's.
 
 use iced_x86::{
-    Code, EncodingKind, Instruction, InstructionInfoOptions, Mnemonic, OpAccess, OpCodeOperandKind, OpKind,
-    Register,
+    CodeSize, EncodingKind, Instruction, InstructionInfoOptions, Mnemonic, OpAccess, OpCodeOperandKind,
+    OpKind, Register,
 };
 
 use super::Translator;
 use super::memory::Table;
 use crate::jit::assembler::{Condition, Place, RAX, RBX, Reg};
 use crate::jit::gate::{ADDRESS, GUEST_RAX, SPARE, TEMPORARY, home};
-use crate::jit::plan::{Action, Plan, count_mask, memory_operand};
+use crate::jit::plan::{Action, Plan, count_mask, host_form, memory_operand};
 use crate::op::Op;
 use crate::registers::gpr;
 use crate::simd::needs_alignment;
@@ -72,22 +72,15 @@ fn needs_rax(instruction: &Instruction, has_high_byte: bool) -> bool {
     }
 }
 
-/// The same operation with no prefixes, and no hint to bypass the host's caches.
+/// The same operation for the host, with no prefixes.
 fn plain(instruction: &Instruction) -> Instruction {
-    use Code::*;
     let mut copy = *instruction;
+    copy.set_code(host_form(instruction.code()));
+    copy.set_code_size(CodeSize::Code64);
     copy.set_has_lock_prefix(false);
     copy.set_has_rep_prefix(false);
     copy.set_has_repne_prefix(false);
     copy.set_segment_prefix(Register::None);
-    copy.set_code(match instruction.code() {
-        Movnti_m32_r32 => Mov_rm32_r32,
-        Movnti_m64_r64 => Mov_rm64_r64,
-        Movntps_m128_xmm | Movntpd_m128_xmm | Movntdq_m128_xmm => Movaps_xmmm128_xmm,
-        VEX_Vmovntps_m128_xmm | VEX_Vmovntpd_m128_xmm | VEX_Vmovntdq_m128_xmm => VEX_Vmovaps_xmmm128_xmm,
-        VEX_Vmovntps_m256_ymm | VEX_Vmovntpd_m256_ymm | VEX_Vmovntdq_m256_ymm => VEX_Vmovaps_ymmm256_ymm,
-        code => code,
-    });
     copy
 }
 
@@ -107,11 +100,11 @@ impl Translator {
         self.prepare(plan.effect);
 
         let has_high_byte = general_registers(instruction).any(|(_, register)| is_high_byte(register));
-        let swaps = needs_rax(instruction, has_high_byte);
+        let swaps = needs_rax(&copy, has_high_byte);
         let visitors = rename_registers(&mut copy, &accesses, swaps, has_high_byte);
         self.bring_in(&visitors, swaps);
         let count = op.immediate as u8 & count_mask(op);
-        if matches!(plan.action, Action::CopyInTwoSteps) && count > 1 {
+        if plan.action == Action::CopyInTwoSteps && count > 1 {
             copy.set_immediate8(count - 1);
             self.encode(&copy)?;
             copy.set_immediate8(1);

@@ -1,11 +1,11 @@
-//! Addresses, their way through the TLB, and the stack.
+//! Addresses, and their way through the TLB.
 
 use ergscope_vm::{PAGE_SIZE, RawTlb};
 
 use super::Translator;
-use crate::jit::assembler::{Alu, Condition, Place, RBP, Reg, Shift, at};
-use crate::jit::gate::{ADDRESS, FS_BASE, GS_BASE, GUEST_RSP, SPARE, TEMPORARY, TLB, home};
-use crate::op::{Address, Kind, Op};
+use crate::jit::assembler::{Alu, Condition, Place, Reg, Shift, at};
+use crate::jit::gate::{ADDRESS, FS_BASE, GS_BASE, SPARE, TEMPORARY, TLB, home};
+use crate::op::{Address, Op};
 use crate::registers::{Slot, mask};
 
 /// The guest's memory, after a lookup.
@@ -71,17 +71,17 @@ impl Translator {
         self.offset(8, ADDRESS, &op.address);
         match op.address.segment {
             Slot::Zero => return self.look_up(table, size, fixed_offset(&op.address)),
-            Slot::FsBase => self.code.alu(Alu::Add, 8, ADDRESS, FS_BASE),
-            _ => self.code.alu(Alu::Add, 8, ADDRESS, GS_BASE),
+            Slot::FsBase => self.code.alu(Alu::Add, self.word, ADDRESS, FS_BASE),
+            _ => self.code.alu(Alu::Add, self.word, ADDRESS, GS_BASE),
         }
         self.look_up(table, size, None);
     }
 
-    /// The same for a word on the stack.
-    pub(super) fn find_word(&mut self, table: Table, base: Reg, displacement: i32) {
+    /// The same for words on the stack, from word number `first` above `base`.
+    pub(super) fn find_words(&mut self, table: Table, base: Reg, first: i32, count: usize) {
         self.borrow_flags();
-        self.code.load_address(8, ADDRESS, at(base, displacement));
-        self.look_up(table, 8, None);
+        self.code.load_address(self.word, ADDRESS, at(base, first * i32::from(self.word)));
+        self.look_up(table, count * usize::from(self.word), None);
     }
 
     /// Turns the guest address in `ADDRESS`, which may be `known`, into a host address.
@@ -131,49 +131,5 @@ impl Translator {
         self.code.store(size, FOUND, new);
         self.code.load(8, TEMPORARY, SPARE);
         self.set_register(number, size);
-    }
-
-    pub(super) fn move_stack(&mut self, distance: i32) {
-        self.code.load_address(8, GUEST_RSP, at(GUEST_RSP, distance));
-    }
-
-    pub(super) fn push_constant(&mut self, value: u64) {
-        self.find_word(Table::Write, GUEST_RSP, -8);
-        self.code.constant(TEMPORARY, value);
-        self.code.store(8, FOUND, TEMPORARY);
-        self.move_stack(-8);
-    }
-
-    pub(super) fn push(&mut self, op: &Op) {
-        let value = match op.operands[0].kind {
-            Kind::Immediate => return self.push_constant(op.immediate),
-            Kind::Memory => {
-                self.find_operand(op, Table::Read, 8);
-                self.code.load(8, TEMPORARY, FOUND);
-                self.code.store(8, SPARE, TEMPORARY);
-                self.find_word(Table::Write, GUEST_RSP, -8);
-                self.code.load(8, TEMPORARY, SPARE);
-                TEMPORARY
-            }
-            _ => {
-                self.find_word(Table::Write, GUEST_RSP, -8);
-                self.in_register(op.register(0), TEMPORARY)
-            }
-        };
-        self.code.store(8, FOUND, value);
-        self.move_stack(-8);
-    }
-
-    pub(super) fn pop(&mut self, op: &Op) {
-        self.find_word(Table::Read, GUEST_RSP, 0);
-        self.move_stack(8);
-        self.code.load(8, TEMPORARY, FOUND);
-        self.set_register(op.register(0), 8);
-    }
-
-    pub(super) fn leave(&mut self) {
-        self.find_word(Table::Read, RBP, 0);
-        self.code.load_address(8, GUEST_RSP, at(RBP, 8));
-        self.code.load(8, RBP, FOUND);
     }
 }

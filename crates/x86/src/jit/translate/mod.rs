@@ -5,8 +5,9 @@ mod control;
 mod copy;
 mod flags;
 mod memory;
+mod stack;
 
-use iced_x86::{Encoder, FlowControl, Instruction, InstructionInfoFactory};
+use iced_x86::{CodeSize, Encoder, FlowControl, Instruction, InstructionInfoFactory};
 
 use super::assembler::{Alu, Assembler, Condition};
 use super::gate::BUDGET;
@@ -34,6 +35,8 @@ pub(super) struct Translation {
 
 struct Translator {
     code: Assembler,
+    /// The bytes in a pointer of the guest.
+    word: u8,
     first_stub: u32,
     exits: Vec<Exit>,
     links: Vec<Link>,
@@ -55,6 +58,7 @@ pub(super) fn translate(
     let plans = plan(instructions, ops, features);
     let mut translator = Translator {
         code: Assembler::new(origin),
+        word: if instructions.first()?.code_size() == CodeSize::Code64 { 8 } else { 4 },
         first_stub,
         exits: Vec::new(),
         links: Vec::new(),
@@ -66,11 +70,10 @@ pub(super) fn translate(
     translator.pay(source.block.start, ops.len() as u8);
     let mut position = 0;
     while position < ops.len() {
-        // Neighbours that are the interpreter's share one exit.
-        let interpreted =
-            plans[position..].iter().take_while(|plan| matches!(plan.action, Action::Interpret));
-        let count = interpreted.count().max(1);
-        translator.add(&instructions[position], &ops[position], plans[position])?;
+        let plan = plans[position];
+        let alike = plans[position..].iter().take_while(|next| next.action == plan.action);
+        let count = if plan.action.joins() { alike.count() } else { 1 };
+        translator.add(&instructions[position], &ops[position..][..count], plan)?;
         if let Some(exit) = translator.fallback.take() {
             let (first, resume) = (source.first_op + position as u32, translator.code.here());
             translator.exits[exit] = Exit::Interpret { first, count: count as u8, resume };
@@ -78,13 +81,15 @@ pub(super) fn translate(
         position += count;
     }
     if instructions.last()?.flow_control() == FlowControl::Next {
-        translator.link(None, source.block.end);
+        translator.link(None, ops.last()?.next);
     }
     Some(Translation { code: translator.code.bytes, exits: translator.exits, links: translator.links })
 }
 
 impl Translator {
-    fn add(&mut self, instruction: &Instruction, op: &Op, plan: Plan) -> Option<()> {
+    /// Adds an instruction, with those that join it.
+    fn add(&mut self, instruction: &Instruction, ops: &[Op], plan: Plan) -> Option<()> {
+        let op = ops.first()?;
         match plan.action {
             Action::Nothing => {}
             Action::Interpret => self.interpret(),
@@ -95,12 +100,13 @@ impl Translator {
             Action::Divide => self.divide(instruction, op, plan.effect),
             Action::Scan => self.scan(instruction, op, plan.effect),
             Action::Push => self.push(op),
-            Action::Pop => self.pop(op),
+            Action::PushRegister => self.push_registers(ops),
+            Action::PopRegister => self.pop_registers(ops),
             Action::Leave => self.leave(),
             Action::Jump => self.jump(op),
             Action::Branch => self.branch(instruction, op),
             Action::Call => self.call(op),
-            Action::Return => self.ret(),
+            Action::Return => self.ret(op),
         }
         Some(())
     }
