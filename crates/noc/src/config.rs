@@ -41,6 +41,8 @@ pub enum Model {
     Reservation,
     /// Flits cross routers that have virtual channels and credits.
     Flit,
+    /// A message crosses each link and switch whole, between buffers that are sized in bytes.
+    StoreAndForward,
 }
 
 /// How routes are chosen.
@@ -89,6 +91,10 @@ pub struct Link {
     /// Flits that each of its virtual channels buffers.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub buffer_flits: Option<u32>,
+    /// In the store-and-forward model, the bytes of each virtual channel's buffer at its start and at its end. The
+    /// default is `buffer_flits` flits.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub buffer_bytes: Option<[u32; 2]>,
 }
 
 /// One step of a given route.
@@ -118,7 +124,8 @@ pub struct Config {
     /// Routers in a column of a mesh or torus. The default gives each endpoint a router.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rows: Option<u32>,
-    /// How much is simulated: reservation (fast: messages book links) or flit (routers, buffers and credits).
+    /// How much is simulated: reservation (fast: messages book links), flit (routers, buffers and credits) or
+    /// store-and-forward (whole messages, from buffer to buffer).
     pub model: Model,
     /// How routes are chosen: shortest-path, dimension-order or given. The default is given if there are
     /// `routes`, dimension-order on a ring, mesh or torus, and shortest-path elsewhere.
@@ -134,7 +141,7 @@ pub struct Config {
     pub router_latency: u32,
     /// Virtual channels on a link, for each of requests, snoops and replies.
     pub virtual_channels: u32,
-    /// Flits that each virtual channel buffers, in the flit model.
+    /// Flits that each virtual channel buffers, in the flit and store-and-forward models.
     pub buffer_flits: u32,
     /// Transfers that the bus topology carries at a time.
     pub bus_lanes: u32,
@@ -144,6 +151,9 @@ pub struct Config {
     /// named here are spread over the routers in order.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub placement: BTreeMap<String, u32>,
+    /// In the store-and-forward model, the bandwidth of a switch or bus by its name. The default is a flit a cycle.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub switch_bytes_per_cycle: BTreeMap<String, u32>,
     /// The routers and buses of a custom graph.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub switches: Vec<Switch>,
@@ -172,6 +182,7 @@ impl Default for Config {
             bus_lanes: 1,
             itemize_up_to: 256,
             placement: BTreeMap::new(),
+            switch_bytes_per_cycle: BTreeMap::new(),
             switches: Vec::new(),
             links: Vec::new(),
             routes: Vec::new(),
@@ -205,6 +216,9 @@ impl Config {
         ConfigError::check_range("bus_lanes", self.bus_lanes, 1..=MAX_LANES)?;
         check_optional("columns", self.columns, 1, MAX_NODES as u32)?;
         check_optional("rows", self.rows, 1, MAX_NODES as u32)?;
+        for (name, &bytes) in &self.switch_bytes_per_cycle {
+            ConfigError::check_range(&format!("switch_bytes_per_cycle.{name}"), bytes, 1..=MAX_FLIT_BYTES)?;
+        }
         self.check_custom_graph()?;
         match self.routing() {
             Routing::DimensionOrder if !self.topology.is_grid() => {
@@ -254,13 +268,15 @@ impl Config {
             ConfigError::new(error.key, format!("{}: a link carries at most flit_bytes a cycle", error.cause))
         })?;
         check_optional("virtual_channels", link.virtual_channels, 1, MAX_VIRTUAL_CHANNELS)?;
+        check_optional("buffer_bytes", link.buffer_bytes.map(|[start, end]| start.min(end)), 1, u32::MAX)?;
         check_optional("buffer_flits", link.buffer_flits, 1, MAX_BUFFER_FLITS)
     }
 
     /// The settings that were changed, though this topology or model has no use for them.
     pub(crate) fn unused_settings(&self) -> impl Iterator<Item = &'static str> {
         let default = Config::default();
-        let (grid, flit) = (self.topology.is_grid(), self.model == Model::Flit);
+        let (grid, buffered) = (self.topology.is_grid(), self.model != Model::Reservation);
+        let whole = self.model == Model::StoreAndForward;
         let buffers = self.buffer_flits != default.buffer_flits
             || self.links.iter().any(|link| link.buffer_flits.is_some());
         [
@@ -268,8 +284,10 @@ impl Config {
             ("rows", self.rows.is_some() && (!grid || self.topology == Topology::Ring)),
             ("placement", !self.placement.is_empty() && !grid),
             ("bus_lanes", self.bus_lanes != default.bus_lanes && self.topology != Topology::Bus),
-            ("virtual_channels", self.virtual_channels != default.virtual_channels && !flit),
-            ("buffer_flits", buffers && !flit),
+            ("virtual_channels", self.virtual_channels != default.virtual_channels && !buffered),
+            ("buffer_flits", buffers && !buffered),
+            ("buffer_bytes", self.links.iter().any(|link| link.buffer_bytes.is_some()) && !whole),
+            ("switch_bytes_per_cycle", !self.switch_bytes_per_cycle.is_empty() && !whole),
         ]
         .into_iter()
         .filter_map(|(key, unused)| unused.then_some(key))

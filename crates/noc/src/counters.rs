@@ -63,3 +63,24 @@ ergscope_engine::counters! {
         buffer_occupancy: "flits" = buffered / cycles,
     }
 }
+
+ergscope_engine::counters! {
+    /// What a link, or a lane of a bus, has carried in the store-and-forward model.
+    pub(crate) struct TransferCounters {
+        /// Messages that it carried.
+        messages: "messages",
+        /// Bytes that it carried.
+        bytes: "bytes",
+        /// Cycles for which they held it.
+        cycles: "cycles",
+    }
+}
+
+ergscope_engine::counters! {
+    pub(crate) struct BufferCounters {
+        /// Messages in one virtual channel's buffer at one end of a link, summed over cycles.
+        held_messages: "message-cycles",
+        /// Bytes in that buffer, summed over cycles.
+        held_bytes: "byte-cycles",
+    }
+}

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ergscope_engine::ConfigError;
 
-use crate::config::{self, Config, MAX_NODES, Topology};
+use crate::config::{self, Config, MAX_NODES, Model, Topology};
 
 /// An index into [`Graph::nodes`]. The endpoints come first.
 pub(crate) type NodeId = usize;
@@ -36,6 +36,8 @@ pub(crate) struct Link {
     /// For each class of message.
     pub(crate) virtual_channels: u32,
     pub(crate) buffer_flits: u32,
+    /// At its start and at its end.
+    pub(crate) buffer_bytes: [u32; 2],
     pub(crate) heading: Option<Heading>,
 }
 
@@ -83,6 +85,13 @@ impl Graph {
             Topology::Bus => graph.add_hub(config, "bus", Some(config.bus_lanes))?,
             Topology::Ring | Topology::Mesh | Topology::Torus => graph.add_grid(config)?,
             Topology::Custom => graph.add_custom(config)?,
+        }
+        for name in config.switch_bytes_per_cycle.keys() {
+            graph.find(name, &format!("switch_bytes_per_cycle.{name}"))?;
+        }
+        let is_bus = |node: NodeId| graph.nodes[node].bus_lanes.is_some();
+        if config.model == Model::StoreAndForward && graph.links.iter().any(|link| is_bus(link.from) && is_bus(link.to)) {
+            return Err(ConfigError::new("links", "a bus stores nothing, so it cannot pass a message to another bus"));
         }
         Ok(graph)
     }
@@ -210,13 +219,15 @@ impl Graph {
             );
             return Err(ConfigError::new("to", cause));
         }
+        let buffer_flits = given.buffer_flits.unwrap_or(config.buffer_flits);
         let link = Link {
             from,
             to,
             latency: given.latency.unwrap_or(config.link_latency),
             bytes_per_cycle: given.bytes_per_cycle.unwrap_or(config.flit_bytes),
             virtual_channels: given.virtual_channels.unwrap_or(config.virtual_channels),
-            buffer_flits: given.buffer_flits.unwrap_or(config.buffer_flits),
+            buffer_flits,
+            buffer_bytes: given.buffer_bytes.unwrap_or([buffer_flits * config.flit_bytes; 2]),
             heading: None,
         };
         if given.one_way {
@@ -233,7 +244,8 @@ impl Link {
         let Config {
             link_latency: latency, flit_bytes: bytes_per_cycle, virtual_channels, buffer_flits, ..
         } = *config;
-        Link { from, to, latency, bytes_per_cycle, virtual_channels, buffer_flits, heading: None }
+        let buffer_bytes = [buffer_flits * config.flit_bytes; 2];
+        Link { from, to, latency, bytes_per_cycle, virtual_channels, buffer_flits, buffer_bytes, heading: None }
     }
 }
 

@@ -1,7 +1,7 @@
 //! An on-chip network. The owner drives it: send messages, advance to each event, pop deliveries.
 //!
 //! A `config` becomes a `graph` and a table of `routes`, whose `dependencies` say whether they can deadlock.
-//! Messages then cross it by `reservation`, or as `flit`s through routers.
+//! Messages then cross it by `reservation`, as `flit`s through routers, or whole by `store_and_forward`.
 
 mod calendar;
 mod config;
@@ -14,9 +14,10 @@ mod message;
 mod network;
 mod reservation;
 mod routes;
+mod store_and_forward;
 mod traffic;
 
 pub use config::{Config, Link, MAX_NODES, Model, Route, Routing, Switch, Topology};
-pub use message::{Class, Delivered, Message, Sent};
+pub use message::{Class, Delivered, Message, Sent, Stored};
 pub use network::Network;
 pub use traffic::{Measurement, Pattern, Traffic, TrafficError};

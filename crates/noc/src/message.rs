@@ -47,3 +47,19 @@ pub struct Delivered {
     /// When its last flit arrived.
     pub at: Time,
 }
+
+/// Where a message is, in the store-and-forward model: in a buffer at one end of a link.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stored<'a> {
+    /// The message's token.
+    pub token: u64,
+    /// The node at the link's start.
+    pub from: &'a str,
+    /// The node at its end.
+    pub to: &'a str,
+    /// The virtual channel.
+    pub channel: u32,
+    /// Whether the buffer is the one at the link's end.
+    pub has_crossed: bool,
+}

@@ -1,4 +1,4 @@
-//! One interface to both models.
+//! One interface to all models.
 
 use std::collections::VecDeque;
 
@@ -8,15 +8,17 @@ use crate::config::{Config, Model};
 use crate::counters::{EndpointCounters, LinkCounters, NetworkCounters, SwitchCounters};
 use crate::flit::{Landed, Routers};
 use crate::graph::{Graph, LinkId};
-use crate::message::{Delivered, Message, Sent};
+use crate::message::{Delivered, Class, Message, Sent, Stored};
 use crate::reservation::{self, Reservations};
 use crate::routes::Routes;
+use crate::store_and_forward::Buffers;
 use crate::{dependencies, graphviz};
 
 #[derive(Clone, Debug)]
 enum Transport {
     Reservation(Reservations),
     Flit(Box<Routers>),
+    StoreAndForward(Box<Buffers>),
 }
 
 /// Endpoints, and the switches and links between them.
@@ -49,6 +51,7 @@ impl Network {
         let transport = match config.model {
             Model::Reservation => Transport::Reservation(Reservations::new(config, &graph)),
             Model::Flit => Transport::Flit(Box::new(Routers::new(config, &graph))),
+            Model::StoreAndForward => Transport::StoreAndForward(Box::new(Buffers::new(config, &graph))),
         };
         Ok(Network {
             config: config.clone(),
@@ -90,7 +93,27 @@ impl Network {
                 self.next_event = self.clock.time(model.next_event());
                 Sent::Pending
             }
+            Transport::StoreAndForward(model) => {
+                model.send(&self.graph, &self.routes, message, cycle);
+                self.next_event = self.clock.time(model.next_event());
+                Sent::Pending
+            }
         }
+    }
+
+    /// Whether a message that has a route would fit its sender's buffer. Only the store-and-forward model has one,
+    /// and a message that does not fit waits in front of it.
+    pub fn has_room(&self, message: &Message) -> bool {
+        self.buffers().is_none_or(|model| model.has_room(&self.graph, &self.routes, message))
+    }
+
+    /// Where each message is, in the store-and-forward model.
+    pub fn stored(&self) -> impl Iterator<Item = Stored<'_>> {
+        self.buffers().into_iter().flat_map(|model| model.stored(&self.graph))
+    }
+
+    fn buffers(&self) -> Option<&Buffers> {
+        if let Transport::StoreAndForward(model) = &self.transport { Some(model) } else { None }
     }
 
     /// When to call [`Network::advance`] next. It is [`Time::NEVER`] once all that remains is deadlocked.
@@ -108,10 +131,20 @@ impl Network {
     }
 
     fn run_routers(&mut self, now: Time) {
-        let Transport::Flit(model) = &mut self.transport else { return };
-        model.run_before(&self.graph, &self.routes, self.clock.cycle_at(now) + 1);
-        self.next_event = self.clock.time(model.next_event());
-        for landed in model.landed.drain(..) {
+        let end = self.clock.cycle_at(now) + 1;
+        let (next, landed) = match &mut self.transport {
+            Transport::Reservation(_) => return,
+            Transport::Flit(model) => {
+                model.run_before(&self.graph, &self.routes, end);
+                (model.next_event(), &mut model.landed)
+            }
+            Transport::StoreAndForward(model) => {
+                model.run_before(&self.graph, &self.routes, end);
+                (model.next_event(), &mut model.landed)
+            }
+        };
+        self.next_event = self.clock.time(next);
+        for landed in landed.drain(..) {
             count_arrival(&mut self.endpoints, &landed);
             self.delivered
                 .push_back(Delivered { token: landed.message.token, at: self.clock.time(landed.arrived) });
@@ -126,6 +159,10 @@ impl Network {
 
     /// The time that a message takes through an empty network, if buffers are deep enough not to stall it.
     pub fn zero_load_latency(&self, from: usize, to: usize, bytes: u32) -> Time {
+        if let Some(model) = self.buffers().filter(|_| self.has_route(from, to)) {
+            let message = Message { from, to, bytes, class: Class::Request, token: 0 };
+            return self.clock.time(model.zero_load_cycles(&self.graph, &self.routes, message));
+        }
         self.clock.time(reservation::zero_load_cycles(
             &self.config,
             self.routes.path(&self.graph, from, to),
@@ -135,6 +172,12 @@ impl Network {
 
     /// Who waits on whom, if messages are stuck for good.
     pub fn deadlock(&self) -> Option<String> {
+        if let Some(model) = self.buffers() {
+            let ends = |link: LinkId| [self.graph.links[link].from, self.graph.links[link].to];
+            let name = |link| ends(link).map(|node| self.graph.name(node)).join(" -> ");
+            let links: Vec<String> = model.deadlock()?.into_iter().map(name).collect();
+            return Some(format!("the network is deadlocked: messages are stuck at {}", links.join(", ")));
+        }
         let Transport::Flit(model) = &self.transport else { return None };
         let cycle = dependencies::describe(&self.graph, &model.deadlock(&self.graph)?);
         Some(format!("the network is deadlocked: packets wait for each other round {cycle}"))
@@ -173,10 +216,12 @@ impl Network {
             let flits = node.outputs.iter().map(|&output| self.link_counters(output, cycle).flits).sum();
             let unit = unit(graph.nodes.len() - graph.endpoints, &|| name(id));
             recorder.record(Group::new(&switch).unit(&unit), &SwitchCounters { flits });
+            self.buffers().inspect(|model| model.record_lanes(recorder, Group::new(&switch).unit(&unit), id));
         }
         for (id, ends) in graph.links.iter().enumerate() {
             let unit = unit(graph.links.len(), &|| format!("{}_to_{}", name(ends.from), name(ends.to)));
             recorder.record(Group::new(&link).unit(&unit), &self.link_counters(id, cycle));
+            self.buffers().inspect(|model| model.record_link(recorder, Group::new(&link).unit(&unit), id, cycle));
         }
     }
 
@@ -205,6 +250,7 @@ impl Network {
         let counters = match &self.transport {
             Transport::Reservation(model) => model.link_counters(&self.graph, link),
             Transport::Flit(model) => model.link_counters(link, cycles),
+            Transport::StoreAndForward(model) => model.link_counters(link, cycles),
         };
         LinkCounters { cycles, ..counters }
     }

@@ -2,6 +2,7 @@
 
 mod deadlock;
 mod routing;
+mod store_and_forward;
 mod timing;
 mod traffic;
 
