@@ -5,10 +5,10 @@
 
 use ergscope_engine::{Bytes, ConfigError, Recorder, Time};
 use ergscope_memory::{
-    self as memory, CacheConfig, Client, Kind, MemorySystem, PageTable, Request, Serves, Side, Tier,
+    self as memory, CacheConfig, Client, Entry, Kind, MemorySystem, PageTable, Request, Serves, Side, Tier,
 };
 
-use crate::Config;
+use crate::{Config, UnitEntry};
 
 const PREFIX: &str = "gpu-";
 /// A driver maps a discrete GPU's memory in large pieces.
@@ -157,6 +157,9 @@ impl Config {
             let cache = CacheConfig { serves, cores, below: vec![prefixed("l2")], ..cache.clone() };
             config.caches.insert(prefixed(name), cache);
         }
+        if !mem.entries.is_empty() {
+            self.enter_at_named_caches(&mut config, first)?;
+        }
         let mut l2 = CacheConfig { network: mem.l2.network.as_deref().map(prefixed), ..mem.l2.clone() };
         if let Some(l3) = &mem.l3 {
             if self.is_integrated() {
@@ -181,6 +184,26 @@ impl Config {
         config.caches.insert(prefixed("l2"), l2);
         config.networks.extend(mem.networks.iter().map(|(name, network)| (prefixed(name), network.clone())));
         Ok((config, clients))
+    }
+
+    /// Replaces the units' first levels for data by caches of the machine. `first` is the first unit's client.
+    fn enter_at_named_caches(&self, config: &mut memory::Config, first: u32) -> Result<(), ConfigError> {
+        let refuse = |cause: String| Err(ConfigError::new("gpu.mem.entries", cause));
+        if !self.is_integrated() {
+            return refuse("these need a GPU that shares the CPU's memory system: drop gpu.mem.main".into());
+        }
+        if self.mem.entries.len() != self.units as usize {
+            return refuse(format!("there must be one for each of the {} compute units", self.units));
+        }
+        config.caches.retain(|name, _| *name != prefixed("l1d") && *name != prefixed("constant"));
+        for (core, UnitEntry { vector, scalar }) in (first..).zip(self.mem.entries.iter().cloned()) {
+            if let Some(name) = [&vector, &scalar].into_iter().find(|&name| !config.caches.contains_key(name)) {
+                return refuse(format!("there is no table mem.caches.{name}"));
+            }
+            config.entries.push(Entry { core, instructions: prefixed("l1i"), data: vector });
+            config.entries.push(Entry { core: core + self.units, instructions: scalar.clone(), data: scalar });
+        }
+        Ok(())
     }
 
     fn own_memory(&self, main: &memory::MemoryConfig) -> memory::Config {

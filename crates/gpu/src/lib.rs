@@ -19,7 +19,7 @@ mod occupancy;
 mod unit;
 mod untimed;
 
-pub use config::{Config, CopyConfig, LocalConfig, MemoryConfig, Scheduling, Stores, UnitConfig};
+pub use config::{Config, CopyConfig, LocalConfig, MemoryConfig, Scheduling, Stores, UnitConfig, UnitEntry};
 pub use device::Gpu;
 pub use families::{EvergreenConfig, NvidiaConfig, PipeConfig, SouthernIslandsConfig};
 pub use job::{Direction, Done, Job, KernelRun, TooLarge, Transfer};

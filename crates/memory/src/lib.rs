@@ -19,7 +19,7 @@ mod tester;
 mod timing;
 
 pub use config::{
-    AddressRange, CacheConfig, Config, Frames, Inclusion, KindConfig, MemoryConfig, PagingConfig, Serves,
+    AddressRange, CacheConfig, Config, Entry, Frames, Inclusion, KindConfig, MemoryConfig, PagingConfig, Serves,
     Stripe, TlbConfig,
 };
 pub use graph::Tier;
@@ -29,4 +29,4 @@ pub use port::{
 };
 pub use prefetch::{Correlation, GhbConfig, NextLineConfig, PrefetchConfig, StreamConfig, StrideConfig};
 pub use replacement::Replacement;
-pub use system::MemorySystem;
+pub use system::{Block, BlockState, MemorySystem, Place};

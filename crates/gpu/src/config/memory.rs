@@ -15,6 +15,18 @@ pub enum Stores {
     WriteThrough,
     /// As a CPU's do: they take the block from every other cache, and keep it.
     Coherent,
+    /// Stores stay in the first level, and leave other copies alone. Atomics take the block from every other cache.
+    NonCoherent,
+}
+
+/// The caches of the machine's `[mem.caches]` at which a compute unit's accesses enter.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct UnitEntry {
+    /// The cache of its vector accesses.
+    pub vector: String,
+    /// The cache of its scalar loads.
+    pub scalar: String,
 }
 
 /// A GPU's caches, networks and memory. `shared_by` counts compute units.
@@ -23,7 +35,7 @@ pub enum Stores {
 pub struct MemoryConfig {
     /// The memory that programs may allocate.
     pub size: Bytes,
-    /// How the first level takes writes: write-through or coherent.
+    /// How the first level takes writes: write-through, coherent or non-coherent.
     pub stores: Stores,
     /// Neighbouring lanes whose addresses a unit merges into blocks, in one cycle.
     pub coalesce_lanes: u32,
@@ -43,6 +55,10 @@ pub struct MemoryConfig {
     /// The GPU's own memory. Without it, the GPU shares the CPU's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub main: Option<memory::MemoryConfig>,
+    /// For each compute unit, first levels in the machine's own graph of caches. They replace `l1d` and `constant`,
+    /// so that only fetches pass through `l2`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub entries: Vec<UnitEntry>,
     /// Networks, by the names that `network` settings use.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub networks: BTreeMap<String, ergscope_noc::Config>,

@@ -5,7 +5,7 @@ mod unit;
 
 use ergscope_engine::{Clock, ConfigError, Time};
 use ergscope_gpu_isa::Isa;
-pub use memory::{MemoryConfig, Stores};
+pub use memory::{MemoryConfig, Stores, UnitEntry};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use unit::{LocalConfig, Scheduling, UnitConfig};

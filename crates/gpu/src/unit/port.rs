@@ -100,9 +100,10 @@ impl MemoryPort {
             (Stores::WriteThrough, AccessKind::Load) => &[Kind::Refetch],
             (Stores::WriteThrough, AccessKind::Store) => &[Kind::WriteThrough],
             (Stores::WriteThrough, AccessKind::Atomic) => &[Kind::Refetch, Kind::WriteThrough],
-            (Stores::Coherent, AccessKind::Load) => &[Kind::Fetch],
+            (Stores::Coherent | Stores::NonCoherent, AccessKind::Load) => &[Kind::Fetch],
+            (Stores::NonCoherent, AccessKind::Store) => &[Kind::NonCoherentStore],
             (Stores::Coherent, AccessKind::Store) => &[Kind::Store],
-            (Stores::Coherent, AccessKind::Atomic) => &[Kind::Atomic],
+            (Stores::Coherent | Stores::NonCoherent, AccessKind::Atomic) => &[Kind::Atomic],
         }
     }
 

@@ -133,6 +133,22 @@ impl Hierarchy {
             .any(|group| directory.suspects(span.start, group, Among::Holders, except).any(holds))
     }
 
+    /// Whether `node`, and a node at each level below it, serves an address.
+    pub(crate) fn reaches_memory(&self, node: NodeId, address: u64) -> bool {
+        let node = &self.nodes[node];
+        node.selector.serves(address)
+            && (node.is_memory() || node.lowers.iter().any(|edge| self.reaches_memory(edge.to, address)))
+    }
+
+    /// Tells the directories below `node` that it may hold an address.
+    pub(crate) fn note_below(&mut self, mut node: NodeId, address: u64) {
+        while !self.nodes[node].is_memory() {
+            let edge = *self.edge(node, address);
+            self.caches[edge.to].directory.note(address, edge.slot);
+            node = edge.to;
+        }
+    }
+
     /// Whether a cache that is neither above nor below `node` has a copy.
     pub(super) fn has_copy_beside(&self, mut node: NodeId, span: Span) -> bool {
         while !self.nodes[node].is_memory() {

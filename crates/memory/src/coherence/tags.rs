@@ -215,6 +215,35 @@ impl Tags {
         }
     }
 
+    /// The line of a set and a way, if there is one.
+    pub(crate) fn line_at(&self, set: u64, way: u64) -> Option<Line> {
+        (set < self.sets && way < self.ways as u64).then(|| set as usize * self.ways + way as usize)
+    }
+
+    /// The address and the state of a line's block.
+    pub(crate) fn content(&self, line: Line) -> Option<(u64, State)> {
+        let word = self.words.get(line).filter(|&&word| word != 0)?;
+        Some((word >> FLAG_BITS << self.block_shift, self.state(line)))
+    }
+
+    /// Replaces a line's block, and leaves its rank alone.
+    pub(crate) fn overwrite(&mut self, line: Line, block: Option<(u64, State)>) -> Result<(), &'static str> {
+        self.provide_lines();
+        if self.words[line] != 0 {
+            self.remove(line);
+        }
+        let Some((address, state)) = block else { return Ok(()) };
+        if self.first_of_set(address) != line - line % self.ways {
+            return Err("this address belongs to another set");
+        }
+        if self.find(address).is_some() {
+            return Err("another way holds this block already");
+        }
+        self.words[line] = (address >> self.block_shift) << FLAG_BITS | u64::from(state.0);
+        self.empty_lines -= 1;
+        Ok(())
+    }
+
     /// Empties those of `lines` that are clean. Nobody needs to be told: directories read the tags.
     pub(crate) fn discard(&mut self, lines: impl RangeBounds<Line>) {
         let words = &mut self.words[(lines.start_bound().cloned(), lines.end_bound().cloned())];

@@ -55,6 +55,12 @@ pub struct Config {
     pub l2itlb: Option<TlbConfig>,
     /// Pages, physical frames and page walks.
     pub paging: PagingConfig,
+    /// Whether each cache's `latency` is that of its own lookup, so that the levels above and the networks add to it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub additive_latencies: bool,
+    /// The first levels of single cores, where `serves` cannot say them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub entries: Vec<Entry>,
     /// What a kind of core, named as in `cpu.kinds`, has in place of the tables above.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub kinds: BTreeMap<String, KindConfig>,
@@ -67,6 +73,18 @@ pub struct Config {
     /// Networks, by the names that `network` settings use.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub networks: BTreeMap<String, ergscope_noc::Config>,
+}
+
+/// Where a core's accesses enter. A cache named here is a first level.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Entry {
+    /// The core's number.
+    pub core: u32,
+    /// The cache of its fetches.
+    pub instructions: String,
+    /// The cache of its loads and stores.
+    pub data: String,
 }
 
 /// The caches and TLBs of one kind of core. Each table replaces the whole table of that name.
@@ -149,7 +167,23 @@ impl Config {
         for (name, network) in &self.networks {
             network.validate().map_err(|error| error.within(&format!("networks.{name}")))?;
         }
+        self.validate_entries()?;
         self.validate_names()
+    }
+
+    fn validate_entries(&self) -> Result<(), ConfigError> {
+        for (index, entry) in self.entries.iter().enumerate() {
+            let error = |key: &str, cause: String| Err(ConfigError::new(format!("entries.{index}.{key}"), cause));
+            if self.entries[..index].iter().any(|earlier| earlier.core == entry.core) {
+                return error("core", format!("core {} has an entry already", entry.core));
+            }
+            for (key, name) in [("instructions", &entry.instructions), ("data", &entry.data)] {
+                if !self.caches.contains_key(name) {
+                    return error(key, format!("there is no table mem.caches.{name}"));
+                }
+            }
+        }
+        Ok(())
     }
 
     fn validate_names(&self) -> Result<(), ConfigError> {

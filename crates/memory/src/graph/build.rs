@@ -66,7 +66,7 @@ pub(super) fn expand<'a, 't>(
     };
     for (core, client) in clients.iter().enumerate() {
         for side in [Side::Instruction, Side::Data] {
-            let table = tables.first_level(core, &client.kind, side)?;
+            let table = tables.first_level(&config.entries, core, &client.kind, side)?;
             let instance = builder.instance_for(table, core, client, &mut Vec::new())?;
             builder.graph.first_levels.push(builder.instances[instance].banks.start);
         }

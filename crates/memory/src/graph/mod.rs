@@ -113,7 +113,7 @@ impl<'a> Graph<'a> {
         let tables = tables::Tables::of(config)?;
         let (mut graph, node_tables) = build::expand(config, &tables, clients)?;
         networks::connect(&mut graph, config, &node_tables)?;
-        networks::divide_latencies(&mut graph, &node_tables);
+        networks::divide_latencies(&mut graph, &node_tables, config.additive_latencies);
         let mut seen = std::collections::BTreeSet::new();
         graph.warnings.retain(|warning| seen.insert(warning.clone()));
         Ok(graph)

@@ -35,7 +35,8 @@ pub(super) fn connect(graph: &mut Graph, config: &Config, tables: &[&Table]) -> 
         let islands = if names_endpoints { vec![lowers] } else { islands(&graph.nodes, &lowers) };
         for (island, lowers) in islands.iter().enumerate() {
             let endpoints = endpoints(&graph.nodes, lowers);
-            let labels: Vec<String> = endpoints.iter().map(|&node| graph.nodes[node].label()).collect();
+            let mut labels: Vec<String> = endpoints.iter().map(|&node| graph.nodes[node].label()).collect();
+            labels.extend(idle_endpoints(config, settings, &graph.nodes).cloned());
             let network = Network::new(settings, &labels).map_err(|error| error.within(&key))?;
             attach(graph, &network, lowers, &endpoints, tables)?;
             graph.warnings.extend(network.warnings().iter().map(|warning| format!("mem.{key}: {warning}")));
@@ -44,6 +45,18 @@ pub(super) fn connect(graph: &mut Graph, config: &Config, tables: &[&Table]) -> 
         }
     }
     Ok(())
+}
+
+/// The caches and memories that a network's links name, but that no client reaches.
+fn idle_endpoints<'a>(
+    config: &'a Config,
+    settings: &'a ergscope_noc::Config,
+    nodes: &'a [Node],
+) -> impl Iterator<Item = &'a String> {
+    config.caches.keys().chain(config.memories.keys()).filter(|&name| {
+        settings.links.iter().any(|link| link.from == *name || link.to == *name)
+            && nodes.iter().all(|node| node.name != *name)
+    })
 }
 
 /// Divides `lowers` into groups between which no message passes.
@@ -114,8 +127,9 @@ fn attach(
     Ok(())
 }
 
-/// A cache's latency covers the levels above it and the mean round trip to its banks. The rest is its own.
-pub(super) fn divide_latencies(graph: &mut Graph, tables: &[&Table]) {
+/// A cache's latency covers the levels above it and the mean round trip to its banks. The rest is its own,
+/// or all of it if latencies are `additive`.
+pub(super) fn divide_latencies(graph: &mut Graph, tables: &[&Table], additive: bool) {
     let totals: Vec<Time> = (graph.nodes.iter().zip(&graph.specs))
         .map(|(node, spec)| match spec {
             Spec::Cache(cache) => node.clock.time(cache.latency.into()),
@@ -127,13 +141,13 @@ pub(super) fn divide_latencies(graph: &mut Graph, tables: &[&Table]) {
     for upper in 0..graph.nodes.len() {
         for index in 0..graph.nodes[upper].lowers.len() {
             let to = graph.nodes[upper].lowers[index].to;
-            if graph.nodes[upper].is_devices && !graph.nodes[to].is_devices {
+            if !additive && graph.nodes[upper].is_devices && !graph.nodes[to].is_devices {
                 // The stated latency is what the cores see. A device pays it on top of its own caches'.
                 graph.nodes[upper].lowers[index].lookup = totals[to] - trips[graph.nodes[to].banks.start];
                 continue;
             }
             let lower = &mut graph.nodes[to];
-            let spent = if lower.is_memory() { Time::ZERO } else { totals[upper] + trips[lower.banks.start] };
+            let spent = if additive || lower.is_memory() { Time::ZERO } else { totals[upper] + trips[lower.banks.start] };
             if spent > totals[to] {
                 let (least, above) = (lower.clock.next_cycle(spent), tables[upper].name);
                 let cause =

@@ -3,7 +3,7 @@
 use ergscope_engine::{Bytes, ConfigError};
 
 use super::Selector;
-use crate::config::{CacheConfig, Config, MAIN, MemoryConfig, SHORT_FORM, Serves, Stripe};
+use crate::config::{CacheConfig, Config, Entry, MAIN, MemoryConfig, SHORT_FORM, Serves, Stripe};
 use crate::port::Side;
 
 /// The index of `l2` in [`SHORT_FORM`], and of `l3`.
@@ -37,6 +37,8 @@ pub(super) struct Table<'a> {
     kind: Option<&'a str>,
     /// Its place in the short form.
     level: Option<usize>,
+    /// Whether `mem.entries` names it.
+    is_entry: bool,
 }
 
 impl<'a> Table<'a> {
@@ -59,7 +61,7 @@ impl<'a> Table<'a> {
         match self.level {
             Some(0) => Some(Serves::Instructions),
             Some(1) => Some(Serves::Data),
-            _ => self.cache()?.serves,
+            _ => self.cache()?.serves.or(self.is_entry.then_some(Serves::Both)),
         }
     }
 
@@ -118,10 +120,12 @@ impl<'a> Tables<'a> {
                     spec: Spec::Cache(cache),
                     kind,
                     level: Some(level),
+                    is_entry: false,
                 }));
             }
         }
-        let named = |key, name, spec| Table { key, name, spec, kind: None, level: None };
+        let is_entry = |name| config.entries.iter().any(|entry| entry.instructions == name || entry.data == name);
+        let named = |key, name, spec| Table { key, name, spec, kind: None, level: None, is_entry: is_entry(name) };
         tables.extend(config.main.iter().map(|main| named(MAIN.into(), MAIN, Spec::Memory(main))));
         for (name, cache) in &config.caches {
             tables.push(named(format!("caches.{name}"), name, Spec::Cache(cache)));
@@ -140,7 +144,11 @@ impl<'a> Tables<'a> {
     }
 
     /// Where a core's accesses enter.
-    pub(super) fn first_level(&self, core: usize, kind: &str, side: Side) -> Result<usize, ConfigError> {
+    pub(super) fn first_level(&self, entries: &[Entry], core: usize, kind: &str, side: Side) -> Result<usize, ConfigError> {
+        if let Some(entry) = entries.iter().find(|entry| entry.core as usize == core) {
+            let name = if side == Side::Data { &entry.data } else { &entry.instructions };
+            return Ok(self.find(name, kind).expect("the entries were checked"));
+        }
         let (name, wanted, what) = match side {
             Side::Instruction => (SHORT_FORM[0], Serves::Instructions, "instructions"),
             Side::Data => (SHORT_FORM[1], Serves::Data, "data"),

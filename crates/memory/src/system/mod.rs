@@ -1,7 +1,9 @@
 //! The way in: each port's first-level TLB, the path of a hit, and the page walks that misses start.
 
+mod blocks;
 mod clocks;
 
+pub use blocks::{Block, BlockState, Place};
 use ergscope_engine::{ConfigError, Group, Recorder, Time};
 
 use crate::coherence::Need;

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::first_level::Access;
 use super::transaction::TransactionId;
 use crate::Port;
+use crate::coherence::Need;
 use crate::config::CacheConfig;
 use crate::prefetch::Prefetcher;
 
@@ -36,6 +37,10 @@ ergscope_engine::counters! {
         write_hits: "accesses",
         /// Misses of stores, atomics and flushes.
         write_misses: "accesses",
+        /// Write hits of stores that leave other copies alone and stay in the first level.
+        non_coherent_hits: "accesses",
+        /// Write misses of such stores.
+        non_coherent_misses: "accesses",
         /// Misses that waited for a block that was on its way already.
         merges: "accesses",
         /// Times that a miss found no free MSHR.
@@ -184,6 +189,14 @@ impl Controller {
         }
         self.misses_by_account[account] += 1;
         *if write { &mut self.counters.write_misses } else { &mut self.counters.read_misses } += 1;
+    }
+
+    /// Called beside the count of a hit or a miss.
+    #[inline(always)]
+    pub(super) fn count_non_coherent(&mut self, need: Need, hit: bool) {
+        if need == Need::WriteNonCoherent {
+            *if hit { &mut self.counters.non_coherent_hits } else { &mut self.counters.non_coherent_misses } += 1;
+        }
     }
 
     pub(super) fn record(&self, recorder: &mut Recorder, group: Group, cycles: u64, held_cycles: u64) {

@@ -89,6 +89,7 @@ impl Timing {
             tags.set_shortcut(address, fetching.is_none().then_some(line));
             if access.fresh {
                 self.controllers[cache].count_hit(!need.only_reads());
+                self.controllers[cache].count_non_coherent(need, true);
             }
             if tags.use_prefetched(line) {
                 self.controllers[cache].counters.useful_prefetches += 1;
@@ -101,6 +102,7 @@ impl Timing {
         }
         if access.fresh {
             self.controllers[cache].count_miss(!need.only_reads(), access.cause.account);
+            self.controllers[cache].count_non_coherent(need, false);
             self.log.note_cache(cache, access.cause.origin);
         }
         let waiter = Waiter::Access(Access { fresh: false, ..access });

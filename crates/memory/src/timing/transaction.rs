@@ -109,6 +109,7 @@ impl Timing {
         if let Some(other) = self.controllers[cache].fetching(self.hierarchy.block(cache, address).start) {
             if fresh {
                 self.controllers[cache].count_miss(!need.only_reads(), cause.account);
+                self.controllers[cache].count_non_coherent(need, false);
                 self.log.note_cache(cache, cause.origin);
             }
             return self.merge(cache, other, Waiter::Request(id), fresh.then_some(cause), at);
@@ -118,6 +119,9 @@ impl Timing {
         let used_prefetch = grant.is_some_and(|grant| grant.used_prefetch);
         let controller = &mut self.controllers[cache];
         controller.counters.useful_prefetches += u64::from(used_prefetch);
+        if fresh {
+            controller.count_non_coherent(need, hit);
+        }
         match (fresh, hit) {
             (true, true) => controller.count_hit(!need.only_reads()),
             (true, false) => {
