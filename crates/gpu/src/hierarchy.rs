@@ -197,11 +197,16 @@ impl Config {
         }
         config.caches.retain(|name, _| *name != prefixed("l1d") && *name != prefixed("constant"));
         for (core, UnitEntry { vector, scalar }) in (first..).zip(self.mem.entries.iter().cloned()) {
-            if let Some(name) = [&vector, &scalar].into_iter().find(|&name| !config.caches.contains_key(name)) {
+            if let Some(name) = [&vector, &scalar].into_iter().find(|&name| !config.caches.contains_key(name))
+            {
                 return refuse(format!("there is no table mem.caches.{name}"));
             }
             config.entries.push(Entry { core, instructions: prefixed("l1i"), data: vector });
-            config.entries.push(Entry { core: core + self.units, instructions: scalar.clone(), data: scalar });
+            config.entries.push(Entry {
+                core: core + self.units,
+                instructions: scalar.clone(),
+                data: scalar,
+            });
         }
         Ok(())
     }

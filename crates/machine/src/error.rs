@@ -32,6 +32,8 @@ pub(crate) enum Origin {
     },
     /// In this argument of `--set`.
     Set(Arc<str>),
+    /// By a program, from this source.
+    Made(Arc<str>),
 }
 
 impl Origin {
@@ -46,6 +48,7 @@ impl Display for Origin {
             Origin::Preset { name, .. } => write!(f, "preset {name}"),
             Origin::File { path, line } => write!(f, "{path}:{line}"),
             Origin::Set(argument) => write!(f, "--set {argument}"),
+            Origin::Made(source) => f.write_str(source),
         }
     }
 }

@@ -13,6 +13,7 @@ mod kinds;
 mod layers;
 mod machine;
 mod os;
+mod parts;
 mod presets;
 mod print;
 mod text_file;

@@ -72,7 +72,10 @@ impl Machine {
         gpu: Option<&str>,
         settings: &[String],
     ) -> Result<Machine, Error> {
-        let mut tree = layers::resolve(name_or_file, gpu, settings)?;
+        Machine::of_tree(layers::resolve(name_or_file, gpu, settings)?)
+    }
+
+    pub(crate) fn of_tree(mut tree: Node) -> Result<Machine, Error> {
         energy::complete(&mut tree)?;
         let Sections { name, mem, os, power, thermal, .. } = tree.read_beside("", &[EXTENDS])?;
         let (gpu, gpu_power) = read_gpu(&tree)?.unzip();

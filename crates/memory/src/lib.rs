@@ -19,8 +19,8 @@ mod tester;
 mod timing;
 
 pub use config::{
-    AddressRange, CacheConfig, Config, Entry, Frames, Inclusion, KindConfig, MemoryConfig, PagingConfig, Serves,
-    Stripe, TlbConfig,
+    AddressRange, CacheConfig, Config, Entry, Frames, Inclusion, KindConfig, MemoryConfig, PagingConfig,
+    Serves, Stripe, TlbConfig,
 };
 pub use graph::Tier;
 pub use miss_log::{Level, LoggedMiss};

@@ -90,8 +90,13 @@ impl Graph {
             graph.find(name, &format!("switch_bytes_per_cycle.{name}"))?;
         }
         let is_bus = |node: NodeId| graph.nodes[node].bus_lanes.is_some();
-        if config.model == Model::StoreAndForward && graph.links.iter().any(|link| is_bus(link.from) && is_bus(link.to)) {
-            return Err(ConfigError::new("links", "a bus stores nothing, so it cannot pass a message to another bus"));
+        if config.model == Model::StoreAndForward
+            && graph.links.iter().any(|link| is_bus(link.from) && is_bus(link.to))
+        {
+            return Err(ConfigError::new(
+                "links",
+                "a bus stores nothing, so it cannot pass a message to another bus",
+            ));
         }
         Ok(graph)
     }
@@ -245,7 +250,16 @@ impl Link {
             link_latency: latency, flit_bytes: bytes_per_cycle, virtual_channels, buffer_flits, ..
         } = *config;
         let buffer_bytes = [buffer_flits * config.flit_bytes; 2];
-        Link { from, to, latency, bytes_per_cycle, virtual_channels, buffer_flits, buffer_bytes, heading: None }
+        Link {
+            from,
+            to,
+            latency,
+            bytes_per_cycle,
+            virtual_channels,
+            buffer_flits,
+            buffer_bytes,
+            heading: None,
+        }
     }
 }
 

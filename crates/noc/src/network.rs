@@ -8,7 +8,7 @@ use crate::config::{Config, Model};
 use crate::counters::{EndpointCounters, LinkCounters, NetworkCounters, SwitchCounters};
 use crate::flit::{Landed, Routers};
 use crate::graph::{Graph, LinkId};
-use crate::message::{Delivered, Class, Message, Sent, Stored};
+use crate::message::{Class, Delivered, Message, Sent, Stored};
 use crate::reservation::{self, Reservations};
 use crate::routes::Routes;
 use crate::store_and_forward::Buffers;
@@ -221,7 +221,8 @@ impl Network {
         for (id, ends) in graph.links.iter().enumerate() {
             let unit = unit(graph.links.len(), &|| format!("{}_to_{}", name(ends.from), name(ends.to)));
             recorder.record(Group::new(&link).unit(&unit), &self.link_counters(id, cycle));
-            self.buffers().inspect(|model| model.record_link(recorder, Group::new(&link).unit(&unit), id, cycle));
+            self.buffers()
+                .inspect(|model| model.record_link(recorder, Group::new(&link).unit(&unit), id, cycle));
         }
     }
 

@@ -16,7 +16,7 @@ mod summary;
 mod text;
 
 pub use diff::diff;
-pub use figures::{FIGURES, Figure, PlotError, PlotOptions};
+pub use figures::{FIGURES, Figure, PlotError, PlotOptions, plot_occupancy};
 pub use page::page;
 pub use scene::Format;
 pub use style::Style;

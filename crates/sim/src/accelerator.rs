@@ -45,6 +45,8 @@ pub(crate) struct Accelerator {
     /// When its kernel in flight began.
     untimed_since: u64,
     pub(crate) launched: Vec<Launched>,
+    /// Whether the GPU is timed though the cores are not.
+    pub(crate) is_timed_alone: bool,
 }
 
 impl Accelerator {
@@ -56,6 +58,7 @@ impl Accelerator {
             untimed: None,
             untimed_since: 0,
             launched: Vec::new(),
+            is_timed_alone: false,
         }
     }
 
@@ -128,6 +131,7 @@ impl Accelerator {
                     if done.kernel.is_some() { std::mem::replace(&mut self.untimed_since, now) } else { now };
                 self.finish(kernel, done, [started, now]);
             } else if may_start
+                && !self.is_timed_alone
                 && let Some((token, job)) = self.take_job()
                 && let Some(gpu) = &mut self.untimed
             {

@@ -96,8 +96,43 @@ impl Detailed {
         self.gpu.as_ref().filter(|timed| timed.gpu.is_busy())
     }
 
+    pub(crate) fn has_gpu_work(&self) -> bool {
+        self.busy_gpu().is_some()
+    }
+
+    /// Runs the GPU for a while without the cores. It stops at `until`, and when a job starts or ends.
+    pub(crate) fn run_gpu_alone(&mut self, software: &mut Software, until: Time) -> Pause {
+        let Some(timed) = &mut self.gpu else { return Pause::Yield };
+        let until = until.min(self.timeline.now + self.clock.time(CHUNK / timed.units as u64));
+        let in_kernel = timed.gpu.has_kernel();
+        loop {
+            let now = self.memory.next_event().min(timed.next_event());
+            if now == Time::NEVER {
+                return self.stalled();
+            }
+            self.timeline.now = self.timeline.now.max(now.min(until));
+            if now >= until || software.kernel.ending().is_some() {
+                return Pause::Yield;
+            }
+            let now = self.timeline.now;
+            self.memory.advance(now);
+            while let Some(reply) = self.memory.pop_reply() {
+                timed.gpu.deliver(reply, now, &mut self.memory);
+            }
+            if timed.advance(&self.timeline, &mut self.memory, software)
+                || timed.gpu.has_kernel() != in_kernel
+            {
+                timed.take_jobs(now, &mut self.memory, software);
+                return Pause::Yield;
+            }
+        }
+    }
+
     /// Starts a phase: every cpu takes up the thread that the kernel has for it.
     pub(crate) fn resume(&mut self, software: &mut Software) {
+        if software.accelerator.is_timed_alone {
+            return;
+        }
         for (cpu, state) in self.cpus.iter_mut().enumerate() {
             state.last_thread = software.kernel.running(cpu).or(state.last_thread);
         }

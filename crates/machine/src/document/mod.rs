@@ -9,7 +9,7 @@ use std::path::Path;
 use ergscope_engine::ConfigError;
 use serde::de::DeserializeOwned;
 
-pub(crate) use parse::{parse_file, parse_preset, parse_setting};
+pub(crate) use parse::{parse_file, parse_made, parse_preset, parse_setting};
 pub(crate) use tree::{NONE, Node, Value};
 
 use crate::Error;

@@ -30,6 +30,11 @@ pub(crate) fn parse_preset(name: &'static str, text: &str) -> Result<Node, Error
     text.parse(&|span| Origin::Preset { name, source: text.comments_on(span) })
 }
 
+pub(crate) fn parse_made(source: &str, text: &str) -> Result<Node, Error> {
+    let source: Arc<str> = source.into();
+    Text::new(text).parse(&|_| Origin::Made(source.clone()))
+}
+
 /// Reads `PATH=VALUE` as nested tables. A value that is not TOML is a bare word.
 pub(crate) fn parse_setting(argument: &str) -> Result<Node, Error> {
     let origin = Origin::Set(argument.into());

@@ -173,7 +173,8 @@ impl Config {
 
     fn validate_entries(&self) -> Result<(), ConfigError> {
         for (index, entry) in self.entries.iter().enumerate() {
-            let error = |key: &str, cause: String| Err(ConfigError::new(format!("entries.{index}.{key}"), cause));
+            let error =
+                |key: &str, cause: String| Err(ConfigError::new(format!("entries.{index}.{key}"), cause));
             if self.entries[..index].iter().any(|earlier| earlier.core == entry.core) {
                 return error("core", format!("core {} has an entry already", entry.core));
             }

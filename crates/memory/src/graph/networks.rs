@@ -147,7 +147,11 @@ pub(super) fn divide_latencies(graph: &mut Graph, tables: &[&Table], additive: b
                 continue;
             }
             let lower = &mut graph.nodes[to];
-            let spent = if additive || lower.is_memory() { Time::ZERO } else { totals[upper] + trips[lower.banks.start] };
+            let spent = if additive || lower.is_memory() {
+                Time::ZERO
+            } else {
+                totals[upper] + trips[lower.banks.start]
+            };
             if spent > totals[to] {
                 let (least, above) = (lower.clock.next_cycle(spent), tables[upper].name);
                 let cause =

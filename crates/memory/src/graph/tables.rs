@@ -124,8 +124,10 @@ impl<'a> Tables<'a> {
                 }));
             }
         }
-        let is_entry = |name| config.entries.iter().any(|entry| entry.instructions == name || entry.data == name);
-        let named = |key, name, spec| Table { key, name, spec, kind: None, level: None, is_entry: is_entry(name) };
+        let is_entry =
+            |name| config.entries.iter().any(|entry| entry.instructions == name || entry.data == name);
+        let named =
+            |key, name, spec| Table { key, name, spec, kind: None, level: None, is_entry: is_entry(name) };
         tables.extend(config.main.iter().map(|main| named(MAIN.into(), MAIN, Spec::Memory(main))));
         for (name, cache) in &config.caches {
             tables.push(named(format!("caches.{name}"), name, Spec::Cache(cache)));
@@ -144,7 +146,13 @@ impl<'a> Tables<'a> {
     }
 
     /// Where a core's accesses enter.
-    pub(super) fn first_level(&self, entries: &[Entry], core: usize, kind: &str, side: Side) -> Result<usize, ConfigError> {
+    pub(super) fn first_level(
+        &self,
+        entries: &[Entry],
+        core: usize,
+        kind: &str,
+        side: Side,
+    ) -> Result<usize, ConfigError> {
         if let Some(entry) = entries.iter().find(|entry| entry.core as usize == core) {
             let name = if side == Side::Data { &entry.data } else { &entry.instructions };
             return Ok(self.find(name, kind).expect("the entries were checked"));

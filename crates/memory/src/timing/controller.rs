@@ -195,7 +195,11 @@ impl Controller {
     #[inline(always)]
     pub(super) fn count_non_coherent(&mut self, need: Need, hit: bool) {
         if need == Need::WriteNonCoherent {
-            *if hit { &mut self.counters.non_coherent_hits } else { &mut self.counters.non_coherent_misses } += 1;
+            *if hit {
+                &mut self.counters.non_coherent_hits
+            } else {
+                &mut self.counters.non_coherent_misses
+            } += 1;
         }
     }
 

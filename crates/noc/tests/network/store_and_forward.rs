@@ -71,7 +71,8 @@ fn a_full_buffer_has_no_room() {
 #[test]
 fn every_message_arrives_unless_the_routes_deadlock() {
     let mut random = Random::new(5);
-    let mut draw = || message(random.below(9) as usize, random.below(9) as usize, 1 + random.below(40) as u32);
+    let mut draw =
+        || message(random.below(9) as usize, random.below(9) as usize, 1 + random.below(40) as u32);
     let messages: Vec<Message> = (0..2000).map(|_| draw()).collect();
     for topology in [Topology::Mesh, Topology::Torus, Topology::Ring, Topology::Bus] {
         let mut network = network(&Config { buffer_flits: 2, ..config(topology) }, 9);

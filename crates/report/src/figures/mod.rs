@@ -14,6 +14,7 @@ use std::ops::RangeInclusive;
 
 use ergscope_results::Folder;
 
+use crate::chart::curves::{self, Curve};
 use crate::data::Data;
 use crate::scene::{Format, Scene};
 
@@ -108,6 +109,16 @@ impl Default for PlotOptions {
     fn default() -> PlotOptions {
         PlotOptions { width_mm: 170.0, only: None, surface: false, during_kernels: false }
     }
+}
+
+/// One curve of a compute unit's wavefronts against a kernel's need, with the kernel's own point marked.
+pub fn plot_occupancy(need: &'static str, points: &[(u32, u32)], own: (u32, u32), format: Format) -> Vec<u8> {
+    let point = |(value, wavefronts): (u32, u32)| (f64::from(value), f64::from(wavefronts));
+    let points = points.iter().copied().map(point).collect();
+    let curve = Curve { label: need, points, marked: point(own), note: own.0.to_string() };
+    let mut scene = Scene::new((PlotOptions::default().width_mm * PIXELS_PER_MM).round());
+    curves::draw(&mut scene, "Wavefronts per unit", &[curve]);
+    scene.render(format)
 }
 
 impl Figure {

@@ -2,6 +2,7 @@
 
 mod heat;
 mod observing;
+mod steering;
 
 use std::path::Path;
 
@@ -119,6 +120,8 @@ pub struct Simulation {
     phase: Phase,
     /// The guest's clock when the measurement began.
     origin: u64,
+    /// When the caller wants control back.
+    deadline: Time,
     tracing: Option<Tracing>,
     ending: Option<Ending>,
 }
@@ -172,6 +175,7 @@ impl Simulation {
             observer: None,
             phase: Phase::Skip,
             origin: 0,
+            deadline: Time::NEVER,
             tracing: None,
             ending: None,
         };
@@ -330,7 +334,10 @@ impl Simulation {
     }
 
     fn run(&mut self) -> Pause {
-        let observation = self.next_observation();
+        let observation = self.next_observation().min(self.deadline);
+        if self.software.accelerator.is_timed_alone {
+            return self.run_gpu_alone(observation);
+        }
         if !self.software.profiler.is_inside() {
             return self.functional.run(&mut self.software, u64::MAX);
         }
