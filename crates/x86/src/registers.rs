@@ -42,6 +42,11 @@ impl Bitness {
     pub fn bytes(self) -> u8 {
         self as u8 / 8
     }
+
+    /// How many vector registers a program can name.
+    pub(crate) fn vector_registers(self) -> usize {
+        if self == Bitness::Bits64 { 16 } else { 8 }
+    }
 }
 
 /// A general register, or a term of an address. As an enum, it indexes [`Gprs`] with no bounds check.

@@ -3,6 +3,11 @@
 #include <sys/signalfd.h>
 #include <sys/timerfd.h>
 
+#ifdef __i386__
+#define REG_RIP REG_EIP
+#define REG_RAX REG_EAX
+#endif
+
 static sigjmp_buf escape;
 static volatile int calls;
 static volatile int zero;
@@ -88,7 +93,7 @@ CASE(context_is_restored) {
     long changed, kept = 99;
     on(SIGILL, skip_and_clobber, 0);
     fesetround(FE_UPWARD);
-    asm volatile("movq %1, %%xmm3; ud2; movq %%xmm3, %1" : "=a"(changed), "+d"(kept) : : "xmm3");
+    asm volatile("movd %1, %%xmm3; ud2; movd %%xmm3, %1" : "=a"(changed), "+d"(kept) : : "xmm3");
     printf("%ld %ld %d\n", changed, kept, fegetround());
 }
 

@@ -136,7 +136,7 @@ CASE(socket_pairs) {
 
 CASE(polling) {
     int ends[2], set = epoll_create1(0), event = eventfd(0, EFD_SEMAPHORE);
-    struct epoll_event ready[4];
+    struct epoll_event ready[4] = {0};
     fd_set readable;
     pipe(ends);
     SHOW(epoll_ctl(set, EPOLL_CTL_ADD, ends[0], &(struct epoll_event){EPOLLIN | EPOLLET, {.u64 = 1}}));

@@ -67,6 +67,27 @@ fn threads_processes_and_channels_in_a_dynamic_program() {
 }
 
 #[test]
+fn files_in_32_bit_programs_with_narrow_and_wide_offsets_and_times() {
+    check_cases("files.c", &["-m32", "-static"]);
+    check_cases("files.c", &["-m32", "-D_FILE_OFFSET_BITS=64", "-D_TIME_BITS=64"]);
+}
+
+#[test]
+fn signals_in_a_32_bit_program() {
+    check_cases("signals.c", &["-m32", "-msse2", "-static-pie", "-lm"]);
+}
+
+#[test]
+fn threads_processes_and_channels_in_a_32_bit_program() {
+    check_cases("tasks.c", &["-m32"]);
+}
+
+#[test]
+fn the_calls_of_old_32_bit_programs() {
+    check_cases("i386.c", &["-m32", "-static", "-lm"]);
+}
+
+#[test]
 fn cpp_threads_and_openmp() {
     assert_eq!(differences(&build("threads.cc", &["-fopenmp", "-no-pie"]), &[], &[4]), [""; 0]);
 }

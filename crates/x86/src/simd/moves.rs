@@ -131,7 +131,7 @@ fn load_mxcsr(cpu: &mut Cpu, op: &Op) -> Step {
 
 /// Clears every vector register from byte `FIRST` on.
 fn clear_from<const FIRST: usize>(cpu: &mut Cpu) -> Step {
-    for register in &mut cpu.regs.ymm {
+    for register in &mut cpu.regs.ymm[..cpu.bitness.vector_registers()] {
         register[FIRST..].fill(0);
     }
     Ok(())

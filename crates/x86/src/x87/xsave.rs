@@ -12,7 +12,7 @@ use super::state::State;
 use crate::cpu::{Cpu, Step};
 use crate::op::Op;
 use crate::registers::gpr::{RAX, RDX};
-use crate::registers::{Bitness, Registers};
+use crate::registers::Registers;
 use crate::trap::Trap;
 
 // The components, as bits of XCR0.
@@ -61,7 +61,7 @@ impl Parts {
         Parts {
             components,
             mxcsr: components & if compacted { SSE } else { SSE | AVX } != 0,
-            vectors: if cpu.bitness == Bitness::Bits64 { 16 } else { 8 },
+            vectors: cpu.bitness.vector_registers(),
             wide_pointers: op.extra == WIDE_POINTERS,
         }
     }

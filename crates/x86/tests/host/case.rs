@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use ergscope_engine::Random;
+use ergscope_x86::Bitness;
 use iced_x86::{
     Code, CodeSize, Decoder, DecoderOptions, FlowControl, Instruction, InstructionInfoFactory, MemorySize,
     Mnemonic, OpKind, Register, UsedMemory,
@@ -20,13 +21,11 @@ const NEARBY: Range<u64> = DATA - 0x8_0000..DATA + 0x8_0000;
 const RAX: usize = 0;
 const RCX: usize = 1;
 const RDX: usize = 2;
-/// Linux's selectors.
-const USER_CODE: u64 = 0x33;
-const USER_DATA: u64 = 0x2b;
 const ATTEMPTS: usize = 10_000;
 
 pub(crate) struct Case {
     pub(crate) instruction: Instruction,
+    pub(crate) bitness: Bitness,
     /// The instruction, perhaps a second that reads its flags, and `int3`s.
     pub(crate) code: [u8; CODE_BYTES],
     pub(crate) start: Machine,
@@ -63,16 +62,16 @@ fn jump_target(random: &mut Random) -> u64 {
 }
 
 impl Case {
-    pub(crate) fn generate(code: Code, random: &mut Random) -> Case {
-        let case = (0..ATTEMPTS).find_map(|_| Case::attempt(code, random).filter(tolerance::is_defined));
+    pub(crate) fn generate(code: Code, bitness: Bitness, random: &mut Random) -> Case {
+        let case = (0..ATTEMPTS).find_map(|_| Case::attempt(code, bitness, random).filter(tolerance::is_defined));
         case.unwrap_or_else(|| panic!("cannot make a case of {code:?}"))
     }
 
-    fn attempt(code: Code, random: &mut Random) -> Option<Case> {
-        let (bytes, instruction) = encodings::draw(code, random);
+    fn attempt(code: Code, bitness: Bitness, random: &mut Random) -> Option<Case> {
+        let (bytes, instruction) = encodings::draw(code, bitness, random);
         let palette = Palette::new(code, random);
         let start = starting_state(&instruction, &palette, random);
-        let mut case = Case { instruction, code: [INT3; CODE_BYTES], start, addresses: Vec::new() };
+        let mut case = Case { instruction, bitness, code: [INT3; CODE_BYTES], start, addresses: Vec::new() };
         case.code[..bytes.len()].copy_from_slice(&bytes);
         case.aim_constants(random)?;
         case.shape_registers(random);
@@ -83,6 +82,9 @@ impl Case {
         case.aim_indirect_jump(random)?;
         case.choose_selector(random)?;
         case.add_flag_reader(random);
+        if bitness == Bitness::Bits32 {
+            case.start.gpr = narrowed(case.start.gpr);
+        }
         case.is_contained().then_some(case)
     }
 
@@ -105,7 +107,7 @@ impl Case {
 
     /// Rewrites absolute addresses and branch offsets.
     fn aim_constants(&mut self, random: &mut Random) -> Option<()> {
-        let mut decoder = Decoder::new(64, &self.code, DecoderOptions::NONE);
+        let mut decoder = Decoder::new(self.bitness as u32, &self.code, DecoderOptions::NONE);
         let decoded = decoder.decode();
         let offsets = decoder.get_constant_offsets(&decoded);
         let (instruction, segment) = (self.instruction, self.value(self.instruction.memory_segment()));
@@ -123,11 +125,15 @@ impl Case {
                 data_address(random) - segment - origin,
             );
         }
-        let branches = instruction.op0_kind() == OpKind::NearBranch64;
+        let branches = matches!(instruction.op0_kind(), OpKind::NearBranch32 | OpKind::NearBranch64);
+        if instruction.is_jmp_far() || instruction.is_call_far() {
+            patch(offsets.immediate_offset(), offsets.immediate_size(), jump_target(random));
+            patch(offsets.immediate_offset2(), 2, pick(random, &[USER_CODE_32, USER_CODE_32, USER_DATA, 0]));
+        }
         if branches && offsets.immediate_size() == 4 {
             patch(offsets.immediate_offset(), 4, jump_target(random).wrapping_sub(instruction.next_ip()));
         }
-        self.instruction = encodings::decode(&self.code, ENTRY);
+        self.instruction = encodings::decode(&self.code, ENTRY, self.bitness);
         let loops =
             branches && (ENTRY..instruction.next_ip()).contains(&self.instruction.near_branch_target());
         (!loops).then_some(())
@@ -224,9 +230,11 @@ impl Case {
             Ldmxcsr | Vldmxcsr => {
                 (values::mxcsr(random) | u32::from(random.chance(0.1)) << 20).to_le_bytes().into()
             }
-            Popf | Popfq => (random.next_u64() & !tolerance::TRAPPING_FLAGS).to_le_bytes().into(),
+            Popf | Popfd | Popfq => (random.next_u64() & !tolerance::TRAPPING_FLAGS).to_le_bytes().into(),
             Fxrstor | Fxrstor64 | Xrstor | Xrstor64 => saved_image(random),
             Xsave | Xsave64 | Xsaveopt | Xsaveopt64 | Xsavec | Xsavec64 => saved_image(random),
+            Bound if random.chance(0.5) && self.instruction.op0_register().size() == 2 => vec![0, 0xc0, 0, 0x40],
+            Bound if random.chance(0.5) => vec![0, 0, 0, 0xc0, 0, 0, 0, 0x40],
             Fbld => (0..10).map(|_| (random.below(10) << 4 | random.below(10)) as u8).collect(),
             Fld if self.instruction.memory_size() == MemorySize::Float80 => {
                 values::extended(random).to_le_bytes().into()
@@ -255,7 +263,7 @@ impl Case {
                     *self.addresses.first().filter(|address| !(READ_ONLY..DATA).contains(address))?;
                 self.start.write(address, &target.to_le_bytes());
             }
-            Register::RSP => return None,
+            Register::RSP | Register::ESP | Register::SP => return None,
             register => self.start.gpr[slot(register)] = target,
         }
         Some(())
@@ -265,13 +273,14 @@ impl Case {
         use Mnemonic::*;
         let instruction = &self.instruction;
         let returns = matches!(instruction.mnemonic(), Retf | Iret | Iretd | Iretq);
-        returns || instruction.is_jmp_far_indirect() || instruction.is_call_far_indirect()
+        returns || instruction.is_jmp_far() || instruction.is_call_far() || instruction.is_jmp_far_indirect() || instruction.is_call_far_indirect()
     }
 
     /// Writes a far pointer, and the rest of what `iret` pops.
     fn aim_far_jump(&mut self, random: &mut Random) -> Option<()> {
         let size = self.instruction.op_code().operand_size() as usize / 8;
-        let selector = pick(random, &[USER_CODE, USER_CODE, USER_CODE, USER_DATA, 0]);
+        let own = code_selector(self.bitness);
+        let selector = pick(random, &[own, own, own, USER_DATA, 0]);
         let flags = random.next_u64() & USER_FLAGS;
         let items = [jump_target(random), selector, flags, data_address(random), USER_DATA];
         let bytes: Vec<u8> =
@@ -287,10 +296,10 @@ impl Case {
         let (operand, offset) = match self.instruction.mnemonic() {
             Verr | Verw => (0, 0),
             Lar | Lsl => (1, 0),
-            Lss => (1, self.instruction.op0_register().size() as u64),
+            Lss | Lds | Les => (1, self.instruction.op0_register().size() as u64),
             _ => return Some(()),
         };
-        let selector = pick(random, &[0, 0x10, 0x23, 0x28, 0x2f, USER_CODE, USER_DATA, USER_DATA, 0x1003]);
+        let selector = pick(random, &[0, 0x10, USER_CODE_32, 0x28, 0x2f, USER_CODE, USER_DATA, USER_DATA, 0x1003]);
         match self.instruction.op_register(operand) {
             Register::None => {
                 let address = *self.addresses.first().filter(|&&address| address >= DATA)?;
@@ -310,14 +319,15 @@ impl Case {
         let jump = [0x70 | condition, 0x40, INT3];
         let reader =
             pick(random, &[jump, jump, [0x0f, 0x90 | condition, 0xc3], [0x0f, 0x40 | condition, 0xde]]);
-        let read = tolerance::flags_of(encodings::decode(&reader, 0).rflags_read());
+        let read = tolerance::flags_of(encodings::decode(&reader, 0, self.bitness).rflags_read());
         if read & tolerance::undefined_flags(self) == 0 && random.chance(0.4) {
             self.code[self.instruction.len()..][..reader.len()].copy_from_slice(&reader);
         }
     }
 
     fn is_contained(&self) -> bool {
-        let is_small = |value: u64| (value as i64).unsigned_abs() < 1 << 30;
+        let signed = |value: u64| if self.bitness == Bitness::Bits32 { (value as i32).into() } else { value as i64 };
+        let is_small = |value: u64| signed(value).unsigned_abs() < 1 << 30;
         self.addresses.iter().all(|address| NEARBY.contains(address))
             && self.bit_offset().is_none_or(|register| is_small(self.start.gpr[slot(register)]))
             && (!self.selects_components() || self.start.gpr[RAX] < 8 && self.start.gpr[RDX] == 0)

@@ -18,7 +18,7 @@ pub(crate) struct Emulator {
 }
 
 impl Emulator {
-    pub(crate) fn new(vendor: Vendor) -> Emulator {
+    pub(crate) fn new(vendor: Vendor, bitness: Bitness) -> Emulator {
         let mut memory = Memory::new(1 << 20).unwrap();
         let id = memory.create_space();
         let mut space = memory.space(id);
@@ -28,7 +28,7 @@ impl Emulator {
         space.map(DATA..DATA + DATA_BYTES as u64, writable, Backing::Anonymous).unwrap();
         space.write(CODE, &[INT3; PAGE]).unwrap();
         let cpuid = Cpuid::new(&Description { vendor, ..Description::default() });
-        Emulator { memory, space: id, code: CodeCache::new(Bitness::Bits64), cpuid }
+        Emulator { memory, space: id, code: CodeCache::new(bitness), cpuid }
     }
 
     /// Runs block by block if `traced`, as detailed simulation does.
@@ -36,7 +36,7 @@ impl Emulator {
         let mut space = self.memory.space(self.space);
         space.write(ENTRY, &case.code).unwrap();
         space.write(DATA, &case.start.data).unwrap();
-        let mut regs = registers(&case.start);
+        let mut regs = registers(&case.start, case.bitness);
         let (code, cpuid, mut trace) = (&mut self.code, &self.cpuid, Trace::default());
         let trap = match traced {
             true => (0..BUDGET)
@@ -52,8 +52,8 @@ impl Emulator {
     }
 }
 
-fn registers(machine: &Machine) -> Registers {
-    let mut regs = Registers::new(Bitness::Bits64);
+fn registers(machine: &Machine, bitness: Bitness) -> Registers {
+    let mut regs = Registers::new(bitness);
     (*regs.gpr, regs.rip, regs.gs_base) = (machine.gpr, machine.rip, GS_BASE);
     regs.set_rflags(machine.flags);
     assert!(regs.restore_extended(&machine.float.to_image()));
@@ -63,6 +63,7 @@ fn registers(machine: &Machine) -> Registers {
 fn ending(trap: Option<Trap>) -> Ending {
     match trap {
         Some(Trap::Interrupt(3)) => Ending::Breakpoint,
+        Some(Trap::Interrupt(4)) => Ending::Overflow,
         Some(Trap::Divide) => Ending::Divide,
         Some(Trap::Undefined) => Ending::Undefined,
         Some(Trap::Protection) => Ending::Protection,

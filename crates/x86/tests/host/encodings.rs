@@ -2,6 +2,7 @@
 //! A draw that decodes as something else is thrown away, so no table of operand kinds is needed.
 
 use ergscope_engine::Random;
+use ergscope_x86::Bitness;
 use iced_x86::{
     Code, Decoder, DecoderOptions, EncodingKind, FlowControl, Instruction, MandatoryPrefix, Mnemonic,
     OpCodeInfo, OpCodeOperandKind, OpCodeTableKind,
@@ -18,22 +19,24 @@ const REPNE: u8 = 0xf2;
 const REP: u8 = 0xf3;
 /// Not FS, which the test's own thread uses.
 const SEGMENTS: [u8; 6] = [0x26, 0x2e, 0x36, 0x3e, 0x65, 0x65];
+/// In 32-bit code, GS has no segment here, and CS refuses stores, which the emulator's flat segments allow.
+const FLAT_SEGMENTS: [u8; 3] = [0x26, 0x36, 0x3e];
 
-/// The undefined instructions, and far transfers to an address of 16 bits.
+/// The undefined instructions, and transfers to an address of 16 bits.
 pub(crate) fn always_faults(code: Code) -> bool {
     matches!(code.mnemonic(), Mnemonic::Ud0 | Mnemonic::Ud1 | Mnemonic::Ud2)
-        || matches!(code, Code::Retfw | Code::Retfw_imm16 | Code::Iretw | Code::Jmp_m1616 | Code::Call_m1616)
+        || code.op_code().operand_size() == 16 && code.flow_control() != FlowControl::Next
 }
 
-pub(crate) fn decode(bytes: &[u8], address: u64) -> Instruction {
-    Decoder::with_ip(64, bytes, address, DecoderOptions::NONE).decode()
+pub(crate) fn decode(bytes: &[u8], address: u64, bitness: Bitness) -> Instruction {
+    Decoder::with_ip(bitness as u32, bytes, address, DecoderOptions::NONE).decode()
 }
 
 /// An instruction at `ENTRY`, with edge-biased immediates.
-pub(crate) fn draw(code: Code, random: &mut Random) -> (Vec<u8>, Instruction) {
+pub(crate) fn draw(code: Code, bitness: Bitness, random: &mut Random) -> (Vec<u8>, Instruction) {
     for _ in 0..ATTEMPTS {
-        let mut bytes = candidate(code.op_code(), random);
-        let mut decoder = Decoder::new(64, &bytes, DecoderOptions::NONE);
+        let mut bytes = candidate(code.op_code(), bitness, random);
+        let mut decoder = Decoder::new(bitness as u32, &bytes, DecoderOptions::NONE);
         let instruction = decoder.decode();
         if instruction.code() != code {
             continue;
@@ -45,23 +48,23 @@ pub(crate) fn draw(code: Code, random: &mut Random) -> (Vec<u8>, Instruction) {
             let value = integer(random, 8 * size as u32).to_le_bytes();
             bytes[offsets.immediate_offset()..][..size].copy_from_slice(&value[..size]);
         }
-        let instruction = decode(&bytes, ENTRY);
+        let instruction = decode(&bytes, ENTRY, bitness);
         return (bytes, instruction);
     }
     panic!("cannot encode {code:?}");
 }
 
-fn candidate(info: &OpCodeInfo, random: &mut Random) -> Vec<u8> {
+fn candidate(info: &OpCodeInfo, bitness: Bitness, random: &mut Random) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(32);
     if random.chance(0.1) {
-        bytes.push(pick(random, &SEGMENTS));
+        bytes.push(if bitness == Bitness::Bits64 { pick(random, &SEGMENTS) } else { pick(random, &FLAT_SEGMENTS) });
     }
-    if info.address_size() == 32 || random.chance(0.1) {
+    if info.address_size() == bitness as u32 / 2 || random.chance(0.1) {
         bytes.push(ADDRESS_SIZE);
     }
     match info.encoding() {
         EncodingKind::VEX => vex_prefix(info, random, &mut bytes),
-        _ => legacy_prefixes(info, random, &mut bytes),
+        _ => legacy_prefixes(info, bitness, random, &mut bytes),
     }
     if info.op_code_len() == 2 {
         bytes.push((info.op_code() >> 8) as u8);
@@ -87,7 +90,7 @@ fn mod_rm(info: &OpCodeInfo, random: &mut Random) -> u8 {
     (mode << 6 | reg << 3 | rm) as u8
 }
 
-fn legacy_prefixes(info: &OpCodeInfo, random: &mut Random, bytes: &mut Vec<u8>) {
+fn legacy_prefixes(info: &OpCodeInfo, bitness: Bitness, random: &mut Random, bytes: &mut Vec<u8>) {
     if info.can_use_lock_prefix() && random.chance(0.2) {
         bytes.push(LOCK);
     }
@@ -105,7 +108,7 @@ fn legacy_prefixes(info: &OpCodeInfo, random: &mut Random, bytes: &mut Vec<u8>) 
         MandatoryPrefix::PF3 => bytes.push(REP),
         _ => {}
     }
-    if random.chance(0.6) {
+    if bitness == Bitness::Bits64 && random.chance(0.6) {
         bytes.push(0x40 | random.below(16) as u8);
     }
     bytes.extend_from_slice(match info.table() {

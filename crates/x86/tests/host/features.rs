@@ -1,6 +1,6 @@
 //! Which encodings the simulated processor advertises, and which the host has.
 
-use ergscope_x86::{Cpuid, Description, Vendor};
+use ergscope_x86::{Bitness, Cpuid, Description, Vendor};
 use iced_x86::CpuidFeature::{self, *};
 use iced_x86::{Code, DecoderOptions, EncodingKind};
 
@@ -73,19 +73,22 @@ fn needs_only(code: Code, features: &[CpuidFeature]) -> bool {
     code.cpuid_features().iter().all(|feature| features.contains(feature))
 }
 
-/// Whether a 64-bit program may use an encoding on the processors of both vendors.
+/// Whether a program may use an encoding on the processors of both vendors.
 /// Those that start with `wait` decode as two instructions.
-fn is_for_users(code: Code) -> bool {
+fn is_for_users(code: Code, bitness: Bitness) -> bool {
     let info = code.op_code();
-    let decodes =
-        info.intel_decoder64() && info.amd_decoder64() && info.decoder_option() == DecoderOptions::NONE;
+    let in_mode = match bitness {
+        Bitness::Bits64 => info.mode64() && info.intel_decoder64() && info.amd_decoder64(),
+        Bitness::Bits32 => info.mode32() && info.intel_decoder32() && info.amd_decoder32(),
+    };
+    let decodes = in_mode && info.decoder_option() == DecoderOptions::NONE;
     let encoded = matches!(code.encoding(), EncodingKind::Legacy | EncodingKind::VEX) && !info.fwait();
-    info.is_instruction() && info.mode64() && info.cpl3() && !info.is_privileged() && decodes && encoded
+    info.is_instruction() && info.cpl3() && !info.is_privileged() && decodes && encoded
 }
 
-pub(crate) fn advertised_encodings() -> Vec<Code> {
+pub(crate) fn advertised_encodings(bitness: Bitness) -> Vec<Code> {
     let features = features_of(advertised_names());
-    Code::values().filter(|&code| is_for_users(code) && needs_only(code, &features)).collect()
+    Code::values().filter(|&code| is_for_users(code, bitness) && needs_only(code, &features)).collect()
 }
 
 pub(crate) struct Host {

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use ergscope_x86::Bitness;
+
 pub(crate) const PAGE: usize = 4096;
 /// A page of `int3`, with the instruction in the middle. Nothing else of the test process is mapped this low.
 pub(crate) const CODE: u64 = 0x1000_0000;
@@ -14,6 +16,11 @@ pub(crate) const DATA: u64 = 0x1010_0000;
 pub(crate) const DATA_BYTES: usize = 2 * PAGE;
 pub(crate) const READ_ONLY: u64 = DATA - PAGE as u64;
 pub(crate) const GS_BASE: u64 = 0x3000;
+
+// Linux's selectors.
+pub(crate) const USER_CODE: u64 = 0x33;
+pub(crate) const USER_CODE_32: u64 = 0x23;
+pub(crate) const USER_DATA: u64 = 0x2b;
 
 // The status flags, and the others that programs may change without making the host trap.
 pub(crate) const CF: u64 = 1;
@@ -61,6 +68,7 @@ pub(crate) struct FloatState {
 pub(crate) enum Ending {
     Breakpoint,
     Divide,
+    Overflow,
     Undefined,
     Protection,
     PageFault { page: u64 },
@@ -73,6 +81,15 @@ pub(crate) enum Ending {
 pub(crate) struct Outcome {
     pub(crate) ending: Ending,
     pub(crate) machine: Machine,
+}
+
+pub(crate) fn code_selector(bitness: Bitness) -> u64 {
+    if bitness == Bitness::Bits64 { USER_CODE } else { USER_CODE_32 }
+}
+
+/// What 32-bit code can see of the general registers.
+pub(crate) fn narrowed(gpr: [u64; 16]) -> [u64; 16] {
+    std::array::from_fn(|index| if index < 8 { gpr[index] & 0xffff_ffff } else { 0 })
 }
 
 /// A little-endian number of up to 16 bytes.

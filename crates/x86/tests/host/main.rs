@@ -1,4 +1,4 @@
-//! Runs every supported encoding on the host processor and in the emulator, and compares the results.
+//! Runs every supported encoding on the host processor and in the emulator, in both word sizes, and compares the results.
 //!
 //! `cargo test -p ergscope-x86 --test host` runs it all. These variables steer it:
 //!
@@ -23,7 +23,7 @@ mod values;
 use std::env;
 
 use ergscope_engine::Random;
-use ergscope_x86::is_implemented;
+use ergscope_x86::{Bitness, is_implemented};
 use iced_x86::{Code, CpuidFeature, EncodingKind};
 
 use case::Case;
@@ -68,7 +68,7 @@ fn is_selected(code: Code) -> bool {
 
 /// A line that counts an encoding's failures, and an account of the first.
 fn try_encoding(
-    code: Code,
+    (code, bitness): (Code, Bitness),
     host: &Host,
     native: &mut Native,
     emulator: &mut Emulator,
@@ -77,7 +77,7 @@ fn try_encoding(
     let mut random = Random::new(setting("HOST_SEED", 0) << 32 | code as u64);
     let (mut failures, mut completed, mut first) = (0, 0, None);
     for trial in 0..trials {
-        let case = Case::generate(code, &mut random);
+        let case = Case::generate(code, bitness, &mut random);
         let expected = native.run(&case);
         let mut actual = emulator.run(&case, trial % 2 == 1);
         completed += u64::from(expected.ending == machine::Ending::Breakpoint);
@@ -97,20 +97,23 @@ fn try_encoding(
     ))
 }
 
-fn compare_with_host(wanted: Family) {
+fn compare_with_host(wanted: Family, bitness: Bitness) {
     let host = Host::detect();
     if !host.has("avx") {
         return eprintln!("skipped: the comparison needs a host with AVX");
     }
-    let codes = features::advertised_encodings().into_iter().filter(|&code| family(code) == wanted);
+    if bitness == Bitness::Bits32 && !native::runs_32_bit_code() {
+        return eprintln!("skipped: the host's kernel has no 32-bit code segment");
+    }
+    let codes = features::advertised_encodings(bitness).into_iter().filter(|&code| family(code) == wanted);
     let codes = codes.filter(|&code| is_selected(code) && tolerance::is_comparable(code));
     let (codes, lacking): (Vec<Code>, Vec<Code>) = codes.partition(|&code| host.runs(code));
     if !lacking.is_empty() {
         eprintln!("skipped, as the host lacks them: {lacking:?}");
     }
-    let (mut native, mut emulator) = (Native::new(), Emulator::new(host.vendor));
+    let (mut native, mut emulator) = (Native::new(), Emulator::new(host.vendor, bitness));
     let failures: Vec<_> =
-        codes.iter().filter_map(|&code| try_encoding(code, &host, &mut native, &mut emulator)).collect();
+        codes.iter().filter_map(|&code| try_encoding((code, bitness), &host, &mut native, &mut emulator)).collect();
     for (index, (line, detail)) in failures.iter().enumerate() {
         println!("{line}");
         if index < DETAILED_FAILURES {
@@ -123,26 +126,31 @@ fn compare_with_host(wanted: Family) {
 
 #[test]
 fn integer_instructions_match_the_host() {
-    compare_with_host(Family::Integer);
+    compare_with_host(Family::Integer, Bitness::Bits64);
+    compare_with_host(Family::Integer, Bitness::Bits32);
 }
 
 #[test]
 fn vector_instructions_match_the_host() {
-    compare_with_host(Family::Vector);
+    compare_with_host(Family::Vector, Bitness::Bits64);
+    compare_with_host(Family::Vector, Bitness::Bits32);
 }
 
 #[test]
 fn x87_instructions_match_the_host() {
-    compare_with_host(Family::X87);
+    compare_with_host(Family::X87, Bitness::Bits64);
+    compare_with_host(Family::X87, Bitness::Bits32);
 }
 
 #[test]
 fn every_advertised_encoding_is_implemented() {
     let mut random = Random::new(1);
-    let mut codes = features::advertised_encodings();
-    assert!(codes.len() > 2000, "only {} encodings were found", codes.len());
-    codes.retain(|&code| {
-        is_selected(code) && !(0..16).all(|_| is_implemented(&encodings::draw(code, &mut random).1))
-    });
-    assert!(codes.is_empty(), "not implemented: {codes:?}");
+    for bitness in [Bitness::Bits64, Bitness::Bits32] {
+        let mut codes = features::advertised_encodings(bitness);
+        assert!(codes.len() > 1800, "only {} encodings were found", codes.len());
+        codes.retain(|&code| {
+            is_selected(code) && !(0..16).all(|_| is_implemented(&encodings::draw(code, bitness, &mut random).1))
+        });
+        assert!(codes.is_empty(), "not implemented in {bitness:?}: {codes:?}");
+    }
 }

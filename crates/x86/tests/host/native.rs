@@ -1,16 +1,18 @@
 //! Runs a case on the host processor.
 //!
-//! A trampoline loads every register and jumps to the instruction. Whatever happens next ends in a
+//! A trampoline loads every register and far-jumps to the instruction, which sets the word size.
+//! Whatever happens next ends in a
 //! signal, whose handler copies the registers out and resumes the trampoline's caller. This is sound
 //! only because `case` keeps every access and jump within the low addresses, where nothing else lives.
 #![allow(unsafe_code)]
 
-use std::arch::naked_asm;
+use std::arch::{asm, naked_asm};
 use std::mem::{offset_of, zeroed};
-use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{ptr, slice};
 
+use ergscope_x86::Bitness;
 use libc::{c_int, c_void};
 
 use crate::case::Case;
@@ -37,7 +39,8 @@ const GPR_PLACES: [c_int; 16] = {
 static TURN: Mutex<()> = Mutex::new(());
 /// The running case, for the signal handler.
 static RUNNING: AtomicPtr<Frame> = AtomicPtr::new(ptr::null_mut());
-static ENTRY_POINT: u64 = ENTRY;
+/// A far pointer: `ENTRY`, and a selector above it.
+static ENTRY_POINT: AtomicU64 = AtomicU64::new(0);
 
 /// The registers going in, and then coming out.
 #[repr(C, align(64))]
@@ -45,6 +48,7 @@ struct Frame {
     image: [u8; IMAGE_BYTES],
     gpr: [u64; 16],
     flags: u64,
+    data_selector: u64,
     rip: u64,
     vector: u64,
     fault_address: u64,
@@ -59,6 +63,9 @@ unsafe extern "sysv64" fn trampoline(frame: *mut Frame) {
         "mov [rdi + {stack}], rsp",
         "lea rax, [rip + 2f]",
         "mov [rdi + {resume}], rax",
+        "mov eax, [rdi + {data}]",
+        "mov ds, eax",
+        "mov es, eax",
         "mov eax, 7",
         "xor edx, edx",
         "xrstor64 [rdi]",
@@ -70,7 +77,8 @@ unsafe extern "sysv64" fn trampoline(frame: *mut Frame) {
         "lea r15, [r15 + 8]",
         ".endr",
         "mov r15, [r15]",
-        "jmp [rip + {entry}]",
+        // A far jump through `entry`, with an offset of 32 bits: vendors disagree on the form with 64.
+        ".byte 0xff, 0x2d", ".long {entry} - . - 4",
         // Back from the signal handler: restore what the ABI promises to Rust.
         "2:",
         "fninit",
@@ -84,6 +92,7 @@ unsafe extern "sysv64" fn trampoline(frame: *mut Frame) {
         resume = const offset_of!(Frame, caller_resume),
         flags = const offset_of!(Frame, flags),
         gpr = const offset_of!(Frame, gpr),
+        data = const offset_of!(Frame, data_selector),
         entry = sym ENTRY_POINT,
     )
 }
@@ -106,8 +115,17 @@ extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut
         frame.image = *context.fpregs.cast();
         context.gregs[libc::REG_RIP as usize] = frame.caller_resume as i64;
         context.gregs[libc::REG_RSP as usize] = frame.caller_stack as i64;
+        context.gregs[libc::REG_CSGSFS as usize] = (USER_DATA << 48 | USER_CODE) as i64;
         context.gregs[libc::REG_EFL as usize] &= !USER_FLAGS as i64;
     }
+}
+
+/// Whether the kernel has a segment for 32-bit code, which it may have been built or booted without.
+pub(crate) fn runs_32_bit_code() -> bool {
+    let readable: u8;
+    // SAFETY: `verr` only sets a flag.
+    unsafe { asm!("verr {:x}", "setz {}", in(reg) USER_CODE_32, out(reg_byte) readable, options(nomem, nostack)) };
+    readable != 0
 }
 
 pub(crate) struct Native {
@@ -159,12 +177,14 @@ impl Native {
             image: start.float.to_image(),
             gpr: start.gpr,
             flags: start.flags,
+            data_selector: if case.bitness == Bitness::Bits32 { USER_DATA } else { 0 },
             rip: 0,
             vector: 0,
             fault_address: 0,
             caller_stack: 0,
             caller_resume: 0,
         };
+        ENTRY_POINT.store(code_selector(case.bitness) << 32 | ENTRY, Ordering::SeqCst);
         // SAFETY: `self` owns the mappings, and the case touches nothing else (see the top of the file).
         let data = unsafe {
             *(ENTRY as *mut [u8; CODE_BYTES]) = case.code;
@@ -177,16 +197,18 @@ impl Native {
             0 => Ending::Divide,
             3 => Ending::Breakpoint,
             6 => Ending::Undefined,
-            12 | 13 => Ending::Protection,
+            4 => Ending::Overflow,
+            5 | 12 | 13 => Ending::Protection,
             14 => Ending::PageFault { page: frame.fault_address / PAGE as u64 },
             16 => Ending::X87Float,
             19 => Ending::SimdFloat,
             vector => panic!("{} raised exception {vector} on the host", case.instruction),
         };
         let float = FloatState::from_image(&frame.image);
+        let gpr = if case.bitness == Bitness::Bits32 { narrowed(frame.gpr) } else { frame.gpr };
         Outcome {
             ending,
-            machine: Machine { gpr: frame.gpr, rip: frame.rip, flags: frame.flags & USER_FLAGS, float, data },
+            machine: Machine { gpr, rip: frame.rip, flags: frame.flags & USER_FLAGS, float, data },
         }
     }
 }

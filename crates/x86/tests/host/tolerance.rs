@@ -19,7 +19,7 @@ const X87_CONDITIONS: [(u32, u16); 4] =
 /// Whether an encoding can be run on the host and compared at all.
 pub(crate) fn is_comparable(code: Code) -> bool {
     let loads_segment = code.op_code().op0_kind() == OpCodeOperandKind::seg_reg
-        || matches!(code, Code::Popw_FS | Code::Popq_FS | Code::Popw_GS | Code::Popq_GS);
+        || code.mnemonic() == Pop && !is_plain_pop(code);
     match code.mnemonic() {
         // They enter the host's kernel.
         Syscall | Int | Int1 => false,
@@ -33,6 +33,12 @@ pub(crate) fn is_comparable(code: Code) -> bool {
         // The result of a 16-bit byte swap is undefined.
         _ => !loads_segment && code != Code::Bswap_r16,
     }
+}
+
+/// Whether `pop` loads a general register or memory.
+fn is_plain_pop(code: Code) -> bool {
+    use Code::*;
+    matches!(code, Pop_r16 | Pop_r32 | Pop_r64 | Pop_rm16 | Pop_rm32 | Pop_rm64)
 }
 
 /// The masked count of a shift or rotate, and the bits in its operand.
@@ -54,6 +60,8 @@ pub(crate) fn is_defined(case: &Case) -> bool {
         Shld | Shrd => shift(case).is_some_and(|(count, bits)| count <= bits),
         // With REX.B, this decodes as `pause`, but Zen 3 exchanges.
         Pause => !case.code[..case.instruction.len()].iter().any(|byte| byte & 0xf1 == 0x41),
+        // 32-bit code is meant to ignore VEX.W, but Zen 3 refuses it here.
+        Vpextrd | Vpinsrd => !case.code.windows(3).any(|bytes| bytes[0] == 0xc4 && bytes[2] >= 0x80),
         F2xm1 => !exceeds(0x3fff_8000 << 48),
         // 1 − √2/2.
         Fyl2xp1 => !exceeds(0x3ffd_95f6 << 48),
@@ -107,6 +115,7 @@ pub(crate) fn forgive(case: &Case, expected: &Outcome, actual: &mut Outcome, ven
         Fnstenv | Fnsave => copy_memory(12..28),
         // A pushed selector's upper bytes may be zeroed or left alone.
         Push if matches!(case.instruction.code(), Code::Pushq_FS | Code::Pushq_GS) => copy_memory(2..8),
+        Push if case.instruction.op0_register().is_segment_register() && case.instruction.stack_pointer_increment() == -4 => copy_memory(2..4),
         Rcpps | Rcpss | Rsqrtps | Rsqrtss | Vrcpps | Vrcpss | Vrsqrtps | Vrsqrtss => {
             forgive_estimates(case, host, ours)
         }
@@ -156,7 +165,7 @@ fn forgive_fault(case: &Case, expected: &Outcome, actual: &mut Outcome) {
         || instruction.is_save_restore_instruction()
         || matches!(
             instruction.mnemonic(),
-            Enter | Fnsave | Frstor | Fnstenv | Fldenv | Maskmovq | Maskmovdqu | Vmaskmovdqu
+            Enter | Pusha | Pushad | Popa | Popad | Fnsave | Frstor | Fnstenv | Fldenv | Maskmovq | Maskmovdqu | Vmaskmovdqu
         );
     let is_memory_fault = |ending| matches!(ending, Ending::PageFault { .. } | Ending::Protection);
     if many_accesses && is_memory_fault(expected.ending) && is_memory_fault(actual.ending) {
