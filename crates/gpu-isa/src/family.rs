@@ -16,6 +16,11 @@ pub(crate) trait Program: Debug + Send + Sync {
     /// Lays the arguments out as the kernel expects them.
     fn lay_out(&self, grid: &Grid, arguments: &[Argument]) -> Result<Parameters, LaunchError>;
 
+    /// Completes the parameters, now that they lie at `address`. Returns the program to run, if that depends on them.
+    fn bind(&self, _arguments: &[Argument], _address: u64, _memory: &mut DeviceMemory) -> Option<Arc<dyn Program>> {
+        None
+    }
+
     /// A wavefront that is yet to be started. `parameters` is their address, and `number` tells its scratch memory
     /// from that of other wavefronts.
     fn wavefront(self: Arc<Self>, parameters: u64, number: u64) -> Box<dyn Wavefront>;

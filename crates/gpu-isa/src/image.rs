@@ -10,7 +10,7 @@ use thiserror::Error;
 use crate::memory::OutOfMemory;
 use crate::transfer::number_in;
 
-const MAX_CODE_BYTES: u64 = 16 << 20;
+pub(crate) const MAX_CODE_BYTES: u64 = 16 << 20;
 const MAX_IMAGE_BYTES: u64 = 256 << 20;
 const MAX_ALIGNMENT: u64 = 4096;
 const MAX_SECTIONS: usize = 4096;

@@ -104,8 +104,9 @@ impl Launch {
         }
         let laid_out = kernel.program.lay_out(&grid, arguments)?;
         let parameters = memory.allocate_with(&laid_out.bytes)?;
+        let program = kernel.program.bind(arguments, parameters, memory).unwrap_or_else(|| kernel.program.clone());
         Ok(Launch {
-            kernel: kernel.clone(),
+            kernel: Kernel { program, ..kernel.clone() },
             grid,
             local_bytes: laid_out.local_bytes,
             parameters,

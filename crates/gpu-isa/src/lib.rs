@@ -37,4 +37,5 @@ pub use memory::{DeviceMemory, OutOfMemory};
 pub use module::{Isa, Kernel, Module, Resources, Variable};
 pub use printed::{Printed, Printout};
 pub use sass::TraceError;
+pub use southern_islands::{CatalystKernel, CatalystParameter, CatalystPassing, is_catalyst};
 pub use work_group::{Executed, Status, Whereabouts, WorkGroup};

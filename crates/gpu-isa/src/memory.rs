@@ -1,5 +1,7 @@
 //! The device's address space: buffers, with unmapped gaps between them.
 
+use std::ops::Range;
+
 use thiserror::Error;
 
 use crate::fault::Fault;
@@ -100,8 +102,13 @@ impl DeviceMemory {
 
     /// The start of the buffer that holds `address`.
     pub fn buffer_of(&self, address: u64) -> Option<u64> {
+        self.extent_of(address).map(|extent| extent.start)
+    }
+
+    /// The addresses of the buffer that holds `address`.
+    pub(crate) fn extent_of(&self, address: u64) -> Option<Range<u64>> {
         let buffer = &self.buffers[self.index_below(address)?];
-        (address - buffer.address < buffer.size as u64).then_some(buffer.address)
+        Some(buffer.address..buffer.address + buffer.size as u64).filter(|extent| extent.contains(&address))
     }
 
     /// The fault that ended a launch that [catches them](crate::Launch::catching_faults).

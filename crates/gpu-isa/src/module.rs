@@ -103,7 +103,8 @@ pub struct Module {
 }
 
 impl Module {
-    /// Loads a compiler's object: at most 16 MiB of code, and 256 MiB with its constants; or 64 MiB of PTX.
+    /// Loads a compiler's object, or a [Catalyst binary](crate::is_catalyst):
+    /// at most 16 MiB of code, and 256 MiB with its constants; or 64 MiB of PTX.
     pub fn load(isa: Isa, object: &[u8], memory: &mut DeviceMemory) -> Result<Module, LoadError> {
         match isa {
             Isa::Evergreen => evergreen::load(object, memory),

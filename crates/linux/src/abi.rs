@@ -7,7 +7,7 @@ use ergscope_x86::{Bitness, Trap};
 use crate::errno::Errno;
 
 /// The registers that hold a call's arguments. Its number and its result are in RAX.
-pub(crate) const ARGUMENTS: [usize; 6] = [RDI, RSI, RDX, R10, R8, R9];
+const ARGUMENTS: [usize; 6] = [RDI, RSI, RDX, R10, R8, R9];
 const I386_ARGUMENTS: [usize; 6] = [RBX, RCX, RDX, RSI, RDI, RBP];
 /// The length of `syscall`, and of `int 0x80`.
 pub(crate) const SYSCALL_LENGTH: u64 = 2;

@@ -34,6 +34,7 @@ mod task;
 mod time;
 mod user;
 
+pub use i386::DriverRequest;
 pub use kernel::Kernel;
 pub use launch::{Ending, Idle, Launch, LoadError};
 pub use library::{Caller, LIBRARY_CALLS, LibraryCall, LibraryReply};

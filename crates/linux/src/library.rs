@@ -9,6 +9,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use ergscope_vm::{Backing, PAGE_SIZE, Protection, Space, SpaceId};
+use ergscope_x86::Bitness;
 use rustix::fs::{MemfdFlags, Mode, OFlags};
 
 use crate::errno::*;
@@ -21,11 +22,15 @@ use crate::{Kernel, abi};
 /// The numbers of the system calls that provided libraries make.
 pub const LIBRARY_CALLS: Range<u64> = 0x1_0000..0x2_0000;
 
+/// Where an ELF file gives its word size.
+const ELF_CLASS: usize = 4;
+
 /// A process, until it ends or execs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Caller {
     pid: Pid,
     space: SpaceIndex,
+    pointer_bytes: u8,
 }
 
 impl Caller {
@@ -33,13 +38,18 @@ impl Caller {
     pub fn space(self) -> SpaceId {
         SpaceId(self.space)
     }
+
+    /// The size of its pointers.
+    pub fn pointer_bytes(self) -> u64 {
+        self.pointer_bytes.into()
+    }
 }
 
 /// A call that a provided library has made.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct LibraryCall {
-    /// One of [`LIBRARY_CALLS`].
+    /// One of [`LIBRARY_CALLS`], or the system call behind a [`LibraryCall::driver_request`].
     pub number: u64,
     /// The arguments in registers.
     pub arguments: [u64; 6],
@@ -56,13 +66,13 @@ pub struct LibraryCall {
 /// What a thread does after a [`LibraryCall`].
 #[derive(Clone, Copy, Debug)]
 pub enum LibraryReply {
-    /// It goes on, with this in `rax` and 0 in `r8`.
+    /// It goes on, with this in `rax` and 0 in `r8` (in 32-bit code, `ecx`).
     Return(u64),
     /// It goes on, for the library to call one of the program's functions.
     Call {
-        /// The function, in `r8`.
+        /// The function, in `r8` or `ecx`.
         function: u64,
-        /// Its arguments, where C has them.
+        /// Its arguments, where C has them; in 32-bit code, in `edx`, `esi` and `edi`.
         arguments: [u64; 3],
         /// A value for `rax`.
         token: u64,
@@ -80,6 +90,7 @@ pub enum LibraryReply {
 
 pub(crate) struct Library {
     stem: &'static str,
+    bitness: Bitness,
     image: Vec<u8>,
     /// The image as a file, from its first opening on.
     file: Option<File>,
@@ -111,15 +122,18 @@ impl Library {
 }
 
 impl Kernel {
-    /// Serves `image` whenever a dynamic loader looks for `STEM.so…`, in any directory.
+    /// Serves `image` whenever a dynamic loader of its word size looks for `STEM.so…`, in any directory.
     pub fn provide_library(&mut self, stem: &'static str, image: Vec<u8>) {
-        self.libraries.push(Library { stem, image, file: None });
+        let is_elf32 = image.get(ELF_CLASS) == Some(&object::elf::ELFCLASS32);
+        let bitness = if is_elf32 { Bitness::Bits32 } else { Bitness::Bits64 };
+        self.libraries.push(Library { stem, bitness, image, file: None });
     }
 
     /// Loaders open libraries with just these flags. A linker or `cp` does not, and gets the host's file.
     pub(crate) fn open_library(&mut self, path: &[u8], options: u32) -> Answer<Option<FileId>> {
         let by_loader = options & !flags::LARGE_FILE == flags::READ_ONLY | flags::CLOSE_ON_EXEC;
-        let library = self.libraries.iter_mut().find(|library| by_loader && library.is_named(path));
+        let bitness = self.bitness();
+        let library = self.libraries.iter_mut().find(|library| by_loader && library.bitness == bitness && library.is_named(path));
         let Some(library) = library else { return Ok(None) };
         let is_new = library.file.is_none();
         let fd = library.open()?;
@@ -136,13 +150,15 @@ impl Kernel {
         let tid = self.running(cpu)?;
         let thread = &self.threads[tid];
         let gpr = &thread.registers.gpr;
-        (LIBRARY_CALLS.contains(&gpr[abi::RAX]) && !thread.doomed).then(|| LibraryCall {
+        let bitness = self.spaces[thread.space].code.bitness();
+        let is_library = LIBRARY_CALLS.contains(&gpr[abi::RAX]) || bitness == Bitness::Bits32 && self.asks_gpu_driver(thread);
+        (is_library && !thread.doomed).then(|| LibraryCall {
             number: gpr[abi::RAX],
-            arguments: abi::ARGUMENTS.map(|register| gpr[register]),
+            arguments: abi::arguments(bitness).map(|register| gpr[register]),
             stack: gpr[abi::RSP],
             pc: thread.registers.rip,
             thread: tid,
-            caller: Caller { pid: thread.pid, space: thread.space },
+            caller: Caller { pid: thread.pid, space: thread.space, pointer_bytes: bitness.bytes() },
         })
     }
 
@@ -150,15 +166,28 @@ impl Kernel {
     pub fn answer_library_call(&mut self, cpu: usize, reply: LibraryReply) {
         let Some(tid) = self.running(cpu) else { return };
         let thread = &mut self.threads[tid];
-        let gpr = &mut thread.registers.gpr;
+        let (bitness, gpr) = (self.spaces[thread.space].code.bitness(), &mut thread.registers.gpr);
+        let [callee, callback_arguments @ ..] = match bitness {
+            Bitness::Bits64 => [abi::R8, abi::RDI, abi::RSI, abi::RDX],
+            Bitness::Bits32 => [abi::RCX, abi::RDX, abi::RSI, abi::RDI],
+        };
+        let is_from_stub = LIBRARY_CALLS.contains(&gpr[abi::RAX]);
+        let mut set = |register: usize, value| gpr[register] = abi::truncate(bitness, value);
         match reply {
-            LibraryReply::Return(value) => (gpr[abi::RAX], gpr[abi::R8]) = (value, 0),
+            LibraryReply::Return(value) => {
+                set(abi::RAX, value);
+                // A driver's request is an ordinary system call, which keeps the other registers.
+                if is_from_stub {
+                    set(callee, 0);
+                }
+            }
             LibraryReply::Call { function, arguments, token } => {
-                (gpr[abi::RAX], gpr[abi::R8]) = (token, function);
-                [gpr[abi::RDI], gpr[abi::RSI], gpr[abi::RDX]] = arguments;
+                set(abi::RAX, token);
+                set(callee, function);
+                callback_arguments.into_iter().zip(arguments).for_each(|(register, value)| set(register, value));
             }
             LibraryReply::Wait { resume, token, what } => {
-                gpr[abi::RDI] = token;
+                set(abi::arguments(bitness)[0], token);
                 let keys = vec![WaitKey::Library(what)];
                 thread.call =
                     Some(Call { number: resume, keys, on_signal: OnSignal::Restart, ..Call::default() });
@@ -204,6 +233,15 @@ impl Kernel {
     /// A caller's working directory.
     pub fn directory_of(&self, caller: Caller) -> Option<&Path> {
         self.processes.get(caller.pid).map(|process| &*process.heritage.cwd)
+    }
+
+    /// The value of a variable in the environment that a caller started with.
+    pub fn variable_of(&mut self, caller: Caller, name: &str) -> Option<Vec<u8>> {
+        let place = self.spaces.get(caller.space)?.layout.environment.clone();
+        let mut bytes = vec![0; (place.end - place.start) as usize];
+        self.caller_memory(caller)?.read(place.start, &mut bytes).ok()?;
+        let mut entries = bytes.split(|&byte| byte == 0);
+        entries.find_map(|entry| entry.strip_prefix(name.as_bytes())?.strip_prefix(b"=")).map(Vec::from)
     }
 
     /// Gives a caller `length` bytes of new memory, where `mmap` would.

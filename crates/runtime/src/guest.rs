@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use ergscope_linux::{Caller, Kernel, LibraryCall};
 use ergscope_vm::{Access, PAGE_SIZE, Space};
 
-/// The size of a pointer and of a `size_t`.
-pub(crate) const WORD: u64 = 8;
+use crate::stub::I386_SAVED;
 
 /// A pointer led outside the program's memory.
 #[derive(Clone, Copy, Debug)]
@@ -56,10 +55,20 @@ impl<'a> Guest<'a> {
         self.read_into(address, &mut bytes).map(|()| bytes)
     }
 
+    /// The size of a pointer and of a `size_t`.
+    pub(crate) fn word_bytes(&self) -> u64 {
+        self.caller.pointer_bytes()
+    }
+
     /// Element `index` of an array of pointers or sizes.
     pub(crate) fn word(&mut self, array: u64, index: u64) -> Result<u64, BadAddress> {
-        let mut bytes = [0; WORD as usize];
-        self.read_into(array.wrapping_add(index * WORD), &mut bytes).map(|()| u64::from_le_bytes(bytes))
+        self.element(array, index, self.word_bytes())
+    }
+
+    /// Element `index` of an array of unsigned numbers that have `size` bytes, up to 8.
+    pub(crate) fn element(&mut self, array: u64, index: u64, size: u64) -> Result<u64, BadAddress> {
+        let mut bytes = [0; 8];
+        self.read_into(array.wrapping_add(index * size), &mut bytes[..size as usize]).map(|()| u64::from_le_bytes(bytes))
     }
 
     /// An array of pointers or sizes, of at most 2²⁰.
@@ -120,6 +129,8 @@ impl<'a> Guest<'a> {
 pub(crate) struct Arguments {
     words: [u64; Arguments::MOST],
     taken: usize,
+    /// Whether the words have 32 bits.
+    narrow: bool,
 }
 
 impl Arguments {
@@ -128,15 +139,17 @@ impl Arguments {
 
     pub(crate) fn of(call: &LibraryCall, guest: &mut Guest) -> Arguments {
         let mut space = guest.kernel.caller_memory(call.caller);
-        let word = |index: usize| match index.checked_sub(call.arguments.len()) {
-            None => call.arguments[index],
-            // Above the return address. A call with fewer arguments may have no stack there.
-            Some(slot) => {
-                let address = call.stack.wrapping_add(WORD * (1 + slot as u64));
-                space.as_mut().and_then(|space| space.load(address).ok()).map_or(0, u64::from_le_bytes)
-            }
+        let (size, narrow) = (call.caller.pointer_bytes(), call.caller.pointer_bytes() == 4);
+        // Arguments on the stack lie above the return address, and above what the stub has saved.
+        let (in_registers, below) = if narrow { (0, 1 + I386_SAVED) } else { (call.arguments.len(), 1) };
+        let word = |index: usize| {
+            let Some(slot) = index.checked_sub(in_registers) else { return call.arguments[index] };
+            let (address, mut bytes) = (call.stack.wrapping_add(size * (below + slot as u64)), [0; 8]);
+            // A call with fewer arguments may have no stack there.
+            let read = space.as_mut().and_then(|space| space.read(address, &mut bytes[..size as usize]).ok());
+            read.map_or(0, |()| u64::from_le_bytes(bytes))
         };
-        Arguments { words: std::array::from_fn(word), taken: 0 }
+        Arguments { words: std::array::from_fn(word), taken: 0, narrow }
     }
 
     pub(crate) fn take<T: Argument>(&mut self) -> T {
@@ -153,6 +166,16 @@ impl Argument for u64 {
     fn take(arguments: &mut Arguments) -> u64 {
         arguments.taken += 1;
         arguments.words[arguments.taken - 1]
+    }
+}
+
+/// A bit field of 64 bits, which takes two words of a 32-bit call.
+pub(crate) struct Bits(pub(crate) u64);
+
+impl Argument for Bits {
+    fn take(arguments: &mut Arguments) -> Bits {
+        let low = u64::take(arguments);
+        Bits(if arguments.narrow { u64::take(arguments) << 32 | low } else { low })
     }
 }
 

@@ -3,7 +3,7 @@
 //! A guest's `libOpenCL` or `libcudart` is a few bytes for each function (`stub`), which trap into the [`Runtime`].
 //! `opencl` and `cuda` check the arguments and keep the objects. Beneath them, `driver` has what any GPU API needs:
 //! device memory, commands that wait for one another, blocked calls and callbacks. `compiler` runs clang on OpenCL
-//! kernels, and `nvcc` on CUDA programs.
+//! kernels, and `nvcc` on CUDA programs. `multi2sim` is the driver for programs that bring Multi2Sim's library.
 //!
 //! A command that is ready becomes [`Work`]. Whoever models the GPU takes it, and says when it has finished.
 
@@ -12,6 +12,7 @@ mod cuda;
 mod device;
 mod driver;
 mod guest;
+mod multi2sim;
 mod nvcc;
 mod opencl;
 mod runtime;

@@ -7,12 +7,13 @@ use crate::cuda::{self, Cuda};
 use crate::device::{DeviceInfo, Work};
 use crate::driver::Driver;
 use crate::guest::Guest;
+use crate::multi2sim::Multi2Sim;
 use crate::opencl::{self, Objects};
 use crate::stub;
 
 /// Has `kernel` serve the GPU libraries to guests that load them.
 pub fn install(kernel: &mut Kernel) {
-    kernel.provide_library("libOpenCL", opencl::library());
+    opencl::install(kernel);
     cuda::install(kernel);
 }
 
@@ -21,18 +22,25 @@ pub struct Runtime {
     driver: Driver,
     opencl: Objects,
     cuda: Cuda,
+    multi2sim: Multi2Sim,
 }
 
 impl Runtime {
     /// A runtime for `device`.
     pub fn new(device: DeviceInfo) -> Runtime {
-        Runtime { driver: Driver::new(device), opencl: Objects::default(), cuda: Cuda::default() }
+        Runtime { driver: Driver::new(device), opencl: Objects::default(), cuda: Cuda::default(), multi2sim: Multi2Sim::default() }
     }
 
     /// Answers the call of the thread on `cpu`, which must then enter the kernel with no trap.
     pub fn call(&mut self, kernel: &mut Kernel, cpu: usize, call: &LibraryCall, now: u64) {
         kernel.advance(now);
         self.driver.now = self.driver.now.max(now);
+        if let Some(request) = call.driver_request() {
+            self.multi2sim.call(&mut self.driver, Guest::new(kernel, call.caller), call.thread, request);
+            self.settle(kernel);
+            let reply = self.multi2sim.reply(&self.driver, call);
+            return kernel.answer_library_call(cpu, reply);
+        }
         match call.number {
             stub::RESUME => match self.driver.calls.resume(call) {
                 Some(command) if cuda::owns(command) => self.driver.end_now(command),
@@ -86,7 +94,7 @@ impl Runtime {
         while let Some(change) = self.driver.next_change(kernel) {
             if cuda::owns(change.command) {
                 self.cuda.note(&mut self.driver, kernel, change);
-            } else {
+            } else if !self.multi2sim.note(kernel, &change) {
                 opencl::note(&mut self.opencl, &mut self.driver, kernel, change);
             }
         }

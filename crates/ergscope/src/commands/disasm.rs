@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, bail};
-use ergscope_gpu_isa::Isa;
+use ergscope_gpu_isa::{Isa, is_catalyst};
 use ergscope_report::printable;
 use ergscope_x86::{Syntax, disassemble};
 
@@ -23,7 +23,7 @@ const ENCODING_WIDTH: usize = 24;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// An x86 ELF program, library or object file, or an object file for Southern Islands or Evergreen
+    /// An x86 ELF program, library or object file, an object file for Southern Islands or Evergreen, or a kernel binary of AMD's Catalyst driver
     file: PathBuf,
     /// List only this function, named as in the symbol table
     #[arg(short, long, value_name = "NAME")]
@@ -49,6 +49,10 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         let is_32_bit = bytes[ELF_CLASS] == object::elf::ELFCLASS32;
         list_gpu(&args, &bytes, if is_32_bit { Isa::Evergreen } else { Isa::SouthernIslands })
             .context(name.to_string())?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    if is_catalyst(&bytes) {
+        list_gpu(&args, &bytes, Isa::SouthernIslands).context(name.to_string())?;
         return Ok(ExitCode::SUCCESS);
     }
     let elf = Elf::parse(&bytes).context(name.to_string())?;

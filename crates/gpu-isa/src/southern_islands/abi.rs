@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::buffer::scratch_resource;
+use super::catalyst;
 use super::instruction::{bit, bits};
 use super::state::{Mode, State};
 use super::wavefront::{Code, Wave};
@@ -21,11 +22,11 @@ pub(super) const HEADER_BYTES: usize = 256;
 const PACKET_BYTES: usize = 64;
 /// After the arguments come the number of dimensions and the three global offsets, if the kernel reads them.
 const IMPLICIT_BYTES: usize = 16;
-const MAX_ARGUMENT_BYTES: u32 = 1 << 20;
+pub(super) const MAX_ARGUMENT_BYTES: u32 = 1 << 20;
 const MAX_SCRATCH_BYTES: u32 = 128 << 10;
-const MAX_LOCAL_BYTES: u32 = 64 << 10;
-const MAX_VECTOR_REGISTERS: u32 = 256;
-const LOCAL_GRANULE: u64 = 256;
+pub(super) const MAX_LOCAL_BYTES: u32 = 64 << 10;
+pub(super) const MAX_VECTOR_REGISTERS: u32 = 256;
+pub(super) const LOCAL_GRANULE: u64 = 256;
 /// The alignment of OpenCL's largest type, which a local pointer may point to.
 const LOCAL_ALIGNMENT: u64 = 128;
 const ID_REGISTERS: u32 = 3;
@@ -45,6 +46,9 @@ pub(super) fn read_image(object: &[u8]) -> Result<Image, LoadError> {
 }
 
 pub(crate) fn load(object: &[u8], memory: &mut DeviceMemory) -> Result<Module, LoadError> {
+    if catalyst::is_catalyst(object) {
+        return catalyst::load(object, memory);
+    }
     let mut image = read_image(object)?;
     let symbols = image.symbols.iter().filter(|symbol| is_kernel(symbol));
     let headers = symbols.map(|symbol| Header::read(&image, symbol)).collect::<Result<Vec<_>, _>>()?;
@@ -62,19 +66,27 @@ pub(crate) fn load(object: &[u8], memory: &mut DeviceMemory) -> Result<Module, L
 }
 
 /// The fields of `amd_kernel_code_t` that matter here.
-#[derive(Debug)]
-struct Header {
-    name: Arc<str>,
+#[derive(Clone, Debug)]
+pub(super) struct Header {
+    pub(super) name: Arc<str>,
     /// The first instruction's offset in the image.
-    start: u64,
-    resources: Resources,
-    argument_bytes: u32,
+    pub(super) start: u64,
+    pub(super) resources: Resources,
+    pub(super) argument_bytes: u32,
     /// `COMPUTE_PGM_RSRC1`, with the float mode.
-    first_settings: u32,
+    pub(super) first_settings: u32,
     /// `COMPUTE_PGM_RSRC2`, which says what ids the registers start with.
-    second_settings: u32,
-    /// Which pointers the first scalar registers start with.
-    properties: u32,
+    pub(super) second_settings: u32,
+    pub(super) user_data: UserData,
+}
+
+/// What the first scalar registers start with.
+#[derive(Clone, Debug)]
+pub(super) enum UserData {
+    /// The pointers that these bits of `kernel_code_properties` ask for.
+    Pointers(u32),
+    /// The same values in every wavefront of one launch.
+    Values(Vec<u32>),
 }
 
 impl Header {
@@ -101,7 +113,7 @@ impl Header {
             argument_bytes: limited(field(72, 4), MAX_ARGUMENT_BYTES, "bytes of arguments")?,
             first_settings: field(48, 4),
             second_settings: field(52, 4),
-            properties: field(56, 4),
+            user_data: UserData::Pointers(field(56, 4)),
         })
     }
 
@@ -113,7 +125,7 @@ impl Header {
 /// A kernel's way into its module's code.
 #[derive(Debug)]
 pub(super) struct Entry {
-    header: Header,
+    pub(super) header: Header,
     pub(super) code: Arc<Code>,
 }
 
@@ -210,15 +222,17 @@ impl Entry {
         let (scratch, queue) = (scratch_resource(state.scratch_address), [0; 2]);
         let offered: [&[u32]; 4] =
             [&scratch, &pointer(parameters), &queue, &pointer(parameters + PACKET_BYTES as u64)];
-        let pointers = (0..).zip(offered).filter(|&(index, _)| bit(self.header.properties, index));
         let ids = (7..).zip(group).filter(|&(index, _)| bit(self.header.second_settings, index));
         let user_registers = bits(self.header.second_settings, 1, 5) as usize;
         state.scalars.fill(0);
-        state
-            .scalars
-            .iter_mut()
-            .zip(pointers.flat_map(|(_, words)| words))
-            .for_each(|(register, word)| *register = *word);
+        match self.header.user_data {
+            UserData::Pointers(properties) => {
+                let pointers = (0..).zip(offered).filter(|&(index, _)| bit(properties, index));
+                let words = pointers.flat_map(|(_, words)| words);
+                state.scalars.iter_mut().zip(words).for_each(|(register, word)| *register = *word);
+            }
+            UserData::Values(ref values) => state.scalars[..values.len()].copy_from_slice(values),
+        }
         state.scalars[user_registers..].iter_mut().zip(ids).for_each(|(register, (_, id))| *register = id);
     }
 }

@@ -191,11 +191,20 @@ fn locate_elements(
     format
 }
 
+/// The bytes of a typed access that converts nothing, as nearly all of those in Catalyst's kernels.
+fn plain_size(instruction: &Instruction, words: usize) -> Option<u32> {
+    let is_typed = instruction.opcode.format == Format::Mtbuf;
+    (is_typed && ElementFormat::of_instruction(instruction.modifiers.format).is_plain(words)).then_some(4 * words as u32)
+}
+
 pub(super) fn load_formatted(
     state: &mut State,
     instruction: &Instruction,
     around: &mut Surroundings,
 ) -> Result<(), Trap> {
+    if let Some(size) = plain_size(instruction, instruction.result.words()) {
+        return load(state, instruction, around, size);
+    }
     let format = locate_elements(state, instruction, around.access, AccessKind::Load);
     let access = &*around.access;
     let mut memory = target(access, around.memory, state.scratch_address, &mut state.scratch);
@@ -218,6 +227,9 @@ pub(super) fn store_formatted(
     instruction: &Instruction,
     around: &mut Surroundings,
 ) -> Result<(), Trap> {
+    if let Some(size) = plain_size(instruction, instruction.sources[DATA].words()) {
+        return store(state, instruction, around, size);
+    }
     let format = locate_elements(state, instruction, around.access, AccessKind::Store);
     let (access, data) = (&*around.access, instruction.sources[DATA]);
     let registers = &state.vectors[data.register()..][..data.words()];

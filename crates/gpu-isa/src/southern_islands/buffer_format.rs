@@ -92,6 +92,11 @@ impl ElementFormat {
         self.widths.iter().sum::<u32>() / 8
     }
 
+    /// Whether its components are so many words, which pass unchanged.
+    pub(super) fn is_plain(self, words: usize) -> bool {
+        self.widths == &[32; 4][..words] && matches!(self.number, Number::Uint | Number::Sint | Number::Float)
+    }
+
     /// Missing components are 0, 0, 0 and 1.
     pub(super) fn unpack(self, mut element: u128) -> [u32; 4] {
         let one = if matches!(self.number, Number::Uint | Number::Sint) { 1 } else { 1f32.to_bits() };

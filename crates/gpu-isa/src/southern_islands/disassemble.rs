@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter, Write};
 
 use super::abi::{self, HEADER_BYTES};
-use super::buffer_format;
+use super::{buffer_format, catalyst};
 use super::decode::decode;
 use super::instruction::{
     ADDRESS, DATA, EXEC, INLINE_FLOATS, Instruction, M0, OFFSET, Operand, Place, RESOURCE, VCC, hardware_bits,
@@ -15,25 +15,34 @@ use crate::image::LoadError;
 
 /// Lists every function of an object, with each instruction's offset and words in a comment.
 pub(crate) fn list(object: &[u8]) -> Result<String, LoadError> {
+    if catalyst::is_catalyst(object) {
+        return catalyst::list(object);
+    }
     let image = abi::read_image(object)?;
     let mut text = String::new();
     let mut offset = 0;
     for symbol in image.symbols.iter().filter(|symbol| symbol.size > 0) {
-        let _ = writeln!(text, "{}:", symbol.name.escape_debug());
         // Symbols that overlap share one listing.
         offset = offset.max(symbol.offset + if abi::is_kernel(symbol) { HEADER_BYTES } else { 0 });
-        while let Some(code @ [_, _, _, _, ..]) = image.bytes.get(offset..symbol.offset + symbol.size) {
-            let instruction = decode(code, offset as u64);
-            let size = usize::from(instruction.summary.size);
-            let _ = write!(text, "\t{:<60} // {offset:06x}:", instruction.to_string());
-            for word in code[..size].as_chunks().0 {
-                let _ = write!(text, " {:08x}", u32::from_le_bytes(*word));
-            }
-            text.push('\n');
-            offset += size;
-        }
+        offset = list_function(&mut text, &symbol.name, &image.bytes[..symbol.offset + symbol.size], offset);
     }
     Ok(text)
+}
+
+/// Lists `bytes` from `offset` on under a label, and returns how far it came.
+pub(super) fn list_function(text: &mut String, name: &str, bytes: &[u8], mut offset: usize) -> usize {
+    let _ = writeln!(text, "{}:", name.escape_debug());
+    while let Some(code @ [_, _, _, _, ..]) = bytes.get(offset..) {
+        let instruction = decode(code, offset as u64);
+        let size = usize::from(instruction.summary.size);
+        let _ = write!(text, "\t{:<60} // {offset:06x}:", instruction.to_string());
+        for word in code[..size].as_chunks().0 {
+            let _ = write!(text, " {:08x}", u32::from_le_bytes(*word));
+        }
+        text.push('\n');
+        offset += size;
+    }
+    offset
 }
 
 impl Display for Instruction {

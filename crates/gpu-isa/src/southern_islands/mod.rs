@@ -9,6 +9,7 @@ mod abi;
 mod arithmetic;
 mod buffer;
 mod buffer_format;
+mod catalyst;
 mod data_share;
 mod decode;
 mod disassemble;
@@ -24,4 +25,5 @@ mod vector_unit;
 mod wavefront;
 
 pub(crate) use abi::load;
+pub use catalyst::{CatalystKernel, CatalystParameter, CatalystPassing, is_catalyst};
 pub(crate) use disassemble::list;

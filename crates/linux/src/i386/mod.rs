@@ -3,11 +3,14 @@
 //! Most are the 64-bit call under another number (`twins`), since handlers read and write `long`s, pointers and
 //! times at the caller's width. The calls here differ in their arguments, or have no 64-bit form.
 
+mod gpu_driver;
 mod segment;
 mod twins;
 
 use ergscope_vm::PAGE_SIZE;
 
+pub(crate) use self::gpu_driver::DRIVER_FILES;
+pub use self::gpu_driver::DriverRequest;
 use crate::Kernel;
 use crate::abi::{pair, sign_extend};
 use crate::errno::*;

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use crate::Kernel;
 use crate::fs::{Device, FileId};
+use crate::i386::DRIVER_FILES;
 
 const DEVICES: [(&str, Device); 5] = [
     ("full", Device::Full),
@@ -87,6 +88,7 @@ impl Kernel {
             ["dev", "stdin"] => link("/proc/self/fd/0"),
             ["dev", "stdout"] => link("/proc/self/fd/1"),
             ["dev", "stderr"] => link("/proc/self/fd/2"),
+            ["dev", name] if DRIVER_FILES.contains(&name) && self.is_i386() => Some(Entry::Device(Device::Null)),
             ["dev", name] => {
                 DEVICES.into_iter().find(|&(known, _)| known == name).map(|(_, device)| Entry::Device(device))
             }

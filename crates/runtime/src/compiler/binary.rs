@@ -1,9 +1,10 @@
 //! What a build gives, and its form as bytes: for programs that save their binaries, and for the cache.
 
+use ergscope_gpu_isa::{Isa, is_catalyst};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::Signature;
+use super::{Signature, Target, catalyst};
 
 const MAGIC: &[u8] = b"Ergscope GPU binary 1\n";
 
@@ -30,11 +31,22 @@ pub(crate) struct Binary {
 }
 
 impl Binary {
-    /// The magic line, a line of JSON, the code, and a checksum of them all.
+    /// The magic line, a line of JSON, the code, and a checksum of them all. A Catalyst binary stays as it came.
     pub(crate) fn encode(&self) -> Vec<u8> {
+        if is_catalyst(&self.code) {
+            return self.code.clone();
+        }
         let header = serde_json::to_vec(self).expect("it is plain data");
         let body = [MAGIC, &header, b"\n", &self.code].concat();
         [&body[..], &Sha256::digest(&body)].concat()
+    }
+
+    /// A binary that a program brings, for a GPU that runs `isa`. The error has a reason if the user should hear it.
+    pub(crate) fn of_program(bytes: &[u8], isa: Isa) -> Result<Binary, Option<String>> {
+        if is_catalyst(bytes) {
+            return catalyst::read(bytes, isa).map_err(Some);
+        }
+        Binary::decode(bytes).filter(|binary| binary.target == Target::of(isa).name).ok_or(None)
     }
 
     pub(crate) fn decode(bytes: &[u8]) -> Option<Binary> {

@@ -2,6 +2,7 @@
 
 mod binary;
 mod cache;
+mod catalyst;
 mod limits;
 mod options;
 mod signature;

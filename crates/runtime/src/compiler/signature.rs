@@ -14,6 +14,17 @@ pub(crate) struct Signature {
     /// Its `reqd_work_group_size`.
     pub(crate) group_size: Option<[u32; 3]>,
     pub(crate) attributes: String,
+    /// What a prebuilt kernel uses that is not simulated.
+    #[serde(skip)]
+    pub(crate) obstacle: Option<String>,
+}
+
+impl Signature {
+    /// Why the kernel cannot run, if so.
+    pub(crate) fn refusal(&self) -> Option<String> {
+        let obstacle = self.obstacle.as_ref()?;
+        Some(format!("the prebuilt kernel `{}` cannot run: it uses {obstacle}", self.name.escape_debug()))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -95,6 +106,7 @@ impl<'a> Definitions<'a> {
             parameters,
             group_size: self.sizes(line, "reqd_work_group_size"),
             attributes: attributes.chain(self.vector_hint(line)).collect::<Vec<_>>().join(" "),
+            obstacle: None,
         })
     }
 

@@ -10,7 +10,7 @@ use super::event::{CommandType, Event};
 use super::mapping::Mapping;
 use super::objects::Handle;
 use super::platform::ALIGNMENT;
-use super::query::{Query, uint, ulong, word};
+use super::query::{Query, uint, ulong};
 use super::queue::Queue;
 use super::{Api, Notify};
 use crate::driver::{Action, Block, Callback, Driver, Side, Transfer};
@@ -179,13 +179,13 @@ impl Api<'_> {
         let value = match query.name {
             0x1100 => uint(BUFFER_TYPE),
             0x1101 => ulong(buffer.flags),
-            0x1102 => word(buffer.size),
-            0x1103 => word(if buffer.flags & USE_HOST != 0 { buffer.window } else { 0 }),
+            0x1102 => self.word(buffer.size),
+            0x1103 => self.word(if buffer.flags & USE_HOST != 0 { buffer.window } else { 0 }),
             0x1104 => uint(buffer.mappings.len() as u32),
             0x1105 => uint(self.objects.references(handle)),
-            0x1106 => word(buffer.context),
-            0x1107 => word(parent),
-            0x1108 => word(offset),
+            0x1106 => self.word(buffer.context),
+            0x1107 => self.word(parent),
+            0x1108 => self.word(offset),
             _ => return Err(InvalidValue),
         };
         self.answer(query, value)

@@ -1,6 +1,10 @@
 //! Building, compiling and linking programs. It takes no simulated time.
 
-use ergscope_gpu_isa::Module;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use ergscope_gpu_isa::{Isa, Module};
 
 use super::context::Context;
 use super::error::Error::{self, *};
@@ -8,7 +12,7 @@ use super::error::{Result, require};
 use super::objects::Handle;
 use super::program::{BuildStatus, Program};
 use super::{Api, Notify};
-use crate::compiler::{Binary, BuildError, Job, Stage, check_options, links_library};
+use crate::compiler::{Binary, BuildError, Job, LARGEST_PROGRAM, Stage, check_options, links_library};
 use crate::driver::Callback;
 use crate::guest::{Argument, Arguments};
 
@@ -17,6 +21,21 @@ type Errors = [Error; 3];
 const BUILD: Errors = [CompilerNotAvailable, InvalidBuildOptions, BuildProgramFailure];
 const COMPILE: Errors = [CompilerNotAvailable, InvalidCompilerOptions, CompileProgramFailure];
 const LINK: Errors = [LinkerNotAvailable, InvalidLinkerOptions, LinkProgramFailure];
+
+/// Names a binary that takes the place of every source that the program builds, as under Multi2Sim.
+const SUBSTITUTE_VARIABLE: &str = "M2S_OPENCL_BINARY";
+
+fn read_substitute(path: &Path, isa: Isa) -> std::result::Result<Binary, BuildError> {
+    let refuse = |why: String| BuildError::Failed(format!("error: {SUBSTITUTE_VARIABLE}: {}: {why}\n", path.display()));
+    let file = path.metadata().map_err(|error| refuse(error.to_string()))?;
+    if !file.is_file() || file.len() > LARGEST_PROGRAM {
+        return Err(refuse("a binary must be a regular file of at most 256 MiB".into()));
+    }
+    let bytes = std::fs::read(path).map_err(|error| refuse(error.to_string()))?;
+    let binary = Binary::of_program(&bytes, isa)
+        .and_then(|binary| (binary.stage == Stage::Executable).then_some(binary).ok_or(None));
+    binary.map_err(|why| refuse(why.unwrap_or_else(|| "it is no executable for this GPU".into())))
+}
 
 /// A list of devices and a line of options.
 pub(super) struct Request {
@@ -36,8 +55,12 @@ impl Api<'_> {
         let options = self.begin_rebuild(handle, request, notify)?;
         let program = self.objects.get::<Program>(handle)?;
         let directory = self.guest.directory();
+        let substitute = self.guest.kernel.variable_of(self.guest.caller, SUBSTITUTE_VARIABLE);
         let job = Job { options: &options, ..Job::new(Stage::Executable, &directory) };
         let built = match (&program.source, &program.binary) {
+            (Some(_), _) if let Some(name) = substitute.filter(|name| !name.is_empty()) => {
+                read_substitute(&directory.join(OsStr::from_bytes(&name)), self.driver.device.isa)
+            }
             (Some(source), _) => self.driver.compiler.build(&Job { source, ..job }),
             (_, Some(binary)) if binary.stage == Stage::Executable => {
                 check_options(&options).map(|()| binary.clone())

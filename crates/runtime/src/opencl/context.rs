@@ -4,7 +4,7 @@ use super::error::Error::*;
 use super::error::{Result, require};
 use super::objects::{DEVICE, Handle, PLATFORM};
 use super::platform::match_device;
-use super::query::{Query, uint, word, words};
+use super::query::{Query, uint};
 use super::{Api, Notify};
 
 const PROPERTY_PLATFORM: u64 = 0x1084;
@@ -66,8 +66,8 @@ impl Api<'_> {
         let context = self.objects.get::<Context>(handle)?;
         let value = match query.name {
             0x1080 => uint(self.objects.references(handle)),
-            0x1081 => word(DEVICE),
-            0x1082 => words(&context.properties),
+            0x1081 => self.word(DEVICE),
+            0x1082 => self.words(&context.properties),
             0x1083 => uint(1u32), // NUM_DEVICES
             _ => return Err(InvalidValue),
         };

@@ -33,6 +33,7 @@ pub(super) enum Error {
     InvalidProgram = -44,
     InvalidProgramExecutable = -45,
     InvalidKernelName = -46,
+    InvalidKernelDefinition = -47,
     InvalidKernel = -48,
     InvalidArgIndex = -49,
     InvalidArgValue = -50,

@@ -6,7 +6,7 @@ use super::context::Context;
 use super::error::Error::*;
 use super::error::{Result, require};
 use super::objects::Handle;
-use super::query::{Query, uint, ulong, word};
+use super::query::{Query, uint, ulong};
 use super::queue::Queue;
 use super::{Api, Notify};
 use crate::driver::{Callback, Change, Progress};
@@ -171,11 +171,11 @@ impl Api<'_> {
     pub(super) fn event_info(&mut self, handle: Handle, query: Query) -> Result {
         let event = self.objects.get::<Event>(handle)?;
         let value = match query.name {
-            0x11d0 => word(event.queue.unwrap_or(0)),
+            0x11d0 => self.word(event.queue.unwrap_or(0)),
             0x11d1 => uint(event.kind as u32),
             0x11d2 => uint(self.objects.references(handle)),
             0x11d3 => uint(event.status as u32),
-            0x11d4 => word(event.context),
+            0x11d4 => self.word(event.context),
             _ => return Err(InvalidValue),
         };
         self.answer(query, value)

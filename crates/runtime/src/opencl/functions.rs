@@ -14,7 +14,7 @@ use super::program::Program;
 use super::query::uint;
 use super::queue::Queue;
 use super::{Api, Outcome};
-use crate::guest::Arguments;
+use crate::guest::{Argument, Arguments, Bits};
 
 pub(super) const VERSIONS: [&str; 7] =
     ["OPENCL_1.0", "OPENCL_1.1", "OPENCL_1.2", "OPENCL_2.0", "OPENCL_2.1", "OPENCL_2.2", "OPENCL_3.0"];
@@ -52,7 +52,7 @@ pub(super) const FUNCTIONS: &[Function] = functions! { |cl, call|
     // The platform and the device.
     V1_0 clGetPlatformIDs(room, list, count) => cl.platforms(room, list, count);
     V1_0 clGetPlatformInfo(platform, query) => cl.platform_info(platform, query);
-    V1_0 clGetDeviceIDs(platform, types, room, list, count) => cl.devices(platform, types, room, list, count);
+    V1_0 clGetDeviceIDs(platform, Bits(types), room, list, count) => cl.devices(platform, types, room, list, count);
     V1_0 clGetDeviceInfo(device, query) => cl.device_info(device, query);
     V1_2 clRetainDevice(device) => check_device(device);
     V1_2 clReleaseDevice(device) => check_device(device);
@@ -67,13 +67,13 @@ pub(super) const FUNCTIONS: &[Function] = functions! { |cl, call|
 
     // Contexts.
     V1_0 clCreateContext(properties, count, devices, notify) => cl.create_context(properties, count, devices, notify);
-    V1_0 clCreateContextFromType(properties, types, notify) => cl.create_context_from_type(properties, types, notify);
+    V1_0 clCreateContextFromType(properties, Bits(types), notify) => cl.create_context_from_type(properties, types, notify);
     V1_0 clRetainContext(context) => cl.retain::<Context>(context);
     V1_0 clReleaseContext(context) => cl.release::<Context>(context);
     V1_0 clGetContextInfo(context, query) => cl.context_info(context, query);
 
     // Queues.
-    V1_0 clCreateCommandQueue(context, device, properties) => cl.create_queue(context, device, properties);
+    V1_0 clCreateCommandQueue(context, device, Bits(properties)) => cl.create_queue(context, device, properties);
     V2_0 clCreateCommandQueueWithProperties(context, device, list) => cl.create_queue_from_list(context, device, list);
     V1_0 clRetainCommandQueue(queue) => cl.retain::<Queue>(queue);
     V1_0 clReleaseCommandQueue(queue) => cl.release::<Queue>(queue);
@@ -87,8 +87,8 @@ pub(super) const FUNCTIONS: &[Function] = functions! { |cl, call|
     V1_2 clEnqueueBarrierWithWaitList(queue, order) => cl.enqueue_barrier(queue, order);
 
     // Buffers.
-    V1_0 clCreateBuffer(context, flags, size, host) => cl.create_buffer(context, flags, size, host);
-    V1_1 clCreateSubBuffer(buffer, flags, kind, region) => cl.create_sub_buffer(buffer, flags, kind, region);
+    V1_0 clCreateBuffer(context, Bits(flags), size, host) => cl.create_buffer(context, flags, size, host);
+    V1_1 clCreateSubBuffer(buffer, Bits(flags), kind, region) => cl.create_sub_buffer(buffer, flags, kind, region);
     V1_0 clRetainMemObject(buffer) => cl.retain::<Buffer>(buffer);
     V1_0 clReleaseMemObject(buffer) => cl.release::<Buffer>(buffer);
     V1_0 clGetMemObjectInfo(buffer, query) => cl.buffer_info(buffer, query);
@@ -100,8 +100,8 @@ pub(super) const FUNCTIONS: &[Function] = functions! { |cl, call|
     V1_1 clEnqueueWriteBufferRect(what, shape, host, order) => cl.write_rectangle(what, shape, host, order);
     V1_1 clEnqueueCopyBufferRect(queue, buffers, shape, order) => cl.copy_rectangle(queue, buffers, shape, order);
     V1_2 clEnqueueFillBuffer(queue, buffer, pattern, part, order) => cl.fill_buffer(queue, buffer, pattern, part, order);
-    V1_2 clEnqueueMigrateMemObjects(queue, count, list, flags, order) => cl.migrate(queue, count, list, flags, order);
-    V1_0 clEnqueueMapBuffer(queue, buffer, wait, flags, part, order) => cl.map_buffer(queue, buffer, wait, flags, part, order);
+    V1_2 clEnqueueMigrateMemObjects(queue, count, list, Bits(flags), order) => cl.migrate(queue, count, list, flags, order);
+    V1_0 clEnqueueMapBuffer(queue, buffer, wait, Bits(flags), part, order) => cl.map_buffer(queue, buffer, wait, flags, part, order);
     V1_0 clEnqueueUnmapMemObject(queue, buffer, pointer, order) => cl.unmap_buffer(queue, buffer, pointer, order);
 
     // Programs.
@@ -139,10 +139,10 @@ pub(super) const FUNCTIONS: &[Function] = functions! { |cl, call|
     V1_0 clGetEventProfilingInfo(event, query) => cl.profiling_info(event, query);
 
     // The device has no images, samplers or native kernels.
-    V1_2 clCreateImage(context, rest) => cl.cannot_create::<4>(context, rest);
-    V1_0 clCreateImage2D(context, rest) => cl.cannot_create::<6>(context, rest);
-    V1_0 clCreateImage3D(context, rest) => cl.cannot_create::<8>(context, rest);
-    V1_0 clGetSupportedImageFormats(context, rest) => cl.image_formats(context, rest);
+    V1_2 clCreateImage(context, Bits(_), rest) => cl.cannot_create::<3>(context, rest);
+    V1_0 clCreateImage2D(context, Bits(_), rest) => cl.cannot_create::<5>(context, rest);
+    V1_0 clCreateImage3D(context, Bits(_), rest) => cl.cannot_create::<7>(context, rest);
+    V1_0 clGetSupportedImageFormats(context, Bits(_), rest) => cl.image_formats(context, rest);
     V1_0 clGetImageInfo() => refuse(InvalidMemObject);
     V1_0 clEnqueueReadImage(queue) => cl.lacks::<Queue>(queue);
     V1_0 clEnqueueWriteImage(queue) => cl.lacks::<Queue>(queue);
@@ -150,7 +150,7 @@ pub(super) const FUNCTIONS: &[Function] = functions! { |cl, call|
     V1_0 clEnqueueCopyImageToBuffer(queue) => cl.lacks::<Queue>(queue);
     V1_0 clEnqueueCopyBufferToImage(queue) => cl.lacks::<Queue>(queue);
     V1_2 clEnqueueFillImage(queue) => cl.lacks::<Queue>(queue);
-    V1_0 clEnqueueMapImage(queue, rest) => no_pointer::<10>(cl.lacks::<Queue>(queue), rest);
+    V1_0 clEnqueueMapImage(queue, Unread, Unread, Bits(_), rest) => no_pointer::<7>(cl.lacks::<Queue>(queue), rest);
     V1_0 clCreateSampler(context, rest) => cl.cannot_create::<3>(context, rest);
     V1_0 clRetainSampler() => refuse(InvalidSampler);
     V1_0 clReleaseSampler() => refuse(InvalidSampler);
@@ -159,18 +159,18 @@ pub(super) const FUNCTIONS: &[Function] = functions! { |cl, call|
     V1_0 clSetCommandQueueProperty(queue) => cl.lacks::<Queue>(queue);
 
     // No context is shared with OpenGL or EGL.
-    V1_0 clCreateFromGLBuffer(rest) => no_pointer::<3>(refuse(InvalidContext), rest);
-    V1_0 clCreateFromGLRenderbuffer(rest) => no_pointer::<3>(refuse(InvalidContext), rest);
-    V1_2 clCreateFromGLTexture(rest) => no_pointer::<5>(refuse(InvalidContext), rest);
-    V1_0 clCreateFromGLTexture2D(rest) => no_pointer::<5>(refuse(InvalidContext), rest);
-    V1_0 clCreateFromGLTexture3D(rest) => no_pointer::<5>(refuse(InvalidContext), rest);
+    V1_0 clCreateFromGLBuffer(Unread, Bits(_), rest) => no_pointer::<1>(refuse(InvalidContext), rest);
+    V1_0 clCreateFromGLRenderbuffer(Unread, Bits(_), rest) => no_pointer::<1>(refuse(InvalidContext), rest);
+    V1_2 clCreateFromGLTexture(Unread, Bits(_), rest) => no_pointer::<3>(refuse(InvalidContext), rest);
+    V1_0 clCreateFromGLTexture2D(Unread, Bits(_), rest) => no_pointer::<3>(refuse(InvalidContext), rest);
+    V1_0 clCreateFromGLTexture3D(Unread, Bits(_), rest) => no_pointer::<3>(refuse(InvalidContext), rest);
     V1_1 clCreateEventFromGLsyncKHR(rest) => no_pointer::<2>(refuse(InvalidContext), rest);
     V1_0 clGetGLObjectInfo() => refuse(InvalidGlObject);
     V1_0 clGetGLTextureInfo() => refuse(InvalidGlObject);
     V1_0 clGetGLContextInfoKHR() => refuse(InvalidOperation);
     V1_0 clEnqueueAcquireGLObjects() => refuse(InvalidContext);
     V1_0 clEnqueueReleaseGLObjects() => refuse(InvalidContext);
-    V1_0 clCreateFromEGLImageKHR(context, rest) => cl.cannot_create::<4>(context, rest);
+    V1_0 clCreateFromEGLImageKHR(context, Unread, Unread, Bits(_), rest) => cl.cannot_create::<1>(context, rest);
     V1_0 clCreateEventFromEGLSyncKHR(context, rest) => cl.cannot_create::<2>(context, rest);
     V1_0 clEnqueueAcquireEGLObjectsKHR(queue) => cl.lacks::<Queue>(queue);
     V1_0 clEnqueueReleaseEGLObjectsKHR(queue) => cl.lacks::<Queue>(queue);
@@ -186,7 +186,7 @@ pub(super) const FUNCTIONS: &[Function] = functions! { |cl, call|
     V2_1 clEnqueueSVMMigrateMem(queue) => cl.lacks::<Queue>(queue);
     V2_0 clSetKernelArgSVMPointer(kernel) => cl.lacks::<Kernel>(kernel);
     V2_0 clSetKernelExecInfo(kernel) => cl.lacks::<Kernel>(kernel);
-    V2_0 clCreatePipe(context, rest) => cl.cannot_create::<4>(context, rest);
+    V2_0 clCreatePipe(context, Bits(_), rest) => cl.cannot_create::<3>(context, rest);
     V2_0 clGetPipeInfo() => refuse(InvalidMemObject);
     V2_0 clCreateSamplerWithProperties(context, rest) => cl.cannot_create::<1>(context, rest);
     V2_0 clGetKernelSubGroupInfoKHR(kernel) => cl.lacks::<Kernel>(kernel);
@@ -198,10 +198,20 @@ pub(super) const FUNCTIONS: &[Function] = functions! { |cl, call|
     V2_1 clGetDeviceAndHostTimer(device) => check_device(device).and(refuse(InvalidOperation));
     V2_2 clSetProgramReleaseCallback(program) => cl.lacks::<Program>(program);
     V2_2 clSetProgramSpecializationConstant(program) => cl.lacks::<Program>(program);
-    V3_0 clCreateBufferWithProperties(context, rest) => cl.cannot_create::<4>(context, rest);
-    V3_0 clCreateImageWithProperties(context, rest) => cl.cannot_create::<5>(context, rest);
+    V3_0 clCreateBufferWithProperties(context, Unread, Bits(_), rest) => cl.cannot_create::<2>(context, rest);
+    V3_0 clCreateImageWithProperties(context, Unread, Bits(_), rest) => cl.cannot_create::<3>(context, rest);
     V3_0 clSetContextDestructorCallback(context) => cl.lacks::<Context>(context);
 };
+
+/// An argument that a function passes over.
+struct Unread;
+
+impl Argument for Unread {
+    fn take(arguments: &mut Arguments) -> Unread {
+        arguments.take::<u64>();
+        Unread
+    }
+}
 
 fn refuse(error: Error) -> Result {
     Err(error)
@@ -222,7 +232,7 @@ impl Api<'_> {
         no_pointer(self.lacks::<Context>(context), rest)
     }
 
-    fn image_formats(&mut self, context: Handle, [.., count]: [u64; 5]) -> Result {
+    fn image_formats(&mut self, context: Handle, [.., count]: [u64; 4]) -> Result {
         self.objects.get::<Context>(context)?;
         Ok(self.guest.give(count, &uint(0u32))?)
     }

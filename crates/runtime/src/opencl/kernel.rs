@@ -9,9 +9,8 @@ use super::error::{Result, require};
 use super::objects::Handle;
 use super::platform::{PARAMETER_BYTES, check_device};
 use super::program::Program;
-use super::query::{Query, text, uint, ulong, word, words};
+use super::query::{Query, text, uint, ulong};
 use crate::compiler::{ParameterKind, Signature};
-use crate::guest::WORD;
 
 pub(super) struct Kernel {
     pub(super) context: Handle,
@@ -51,13 +50,17 @@ impl Api<'_> {
         if list != 0 {
             let kernels = signatures.into_iter().map(|signature| self.attach_kernel(program, signature));
             let kernels = kernels.collect::<Result<Vec<_>>>()?;
-            self.guest.write(list, &words(&kernels))?;
+            self.guest.write(list, &self.words(&kernels))?;
         }
         Ok(())
     }
 
     fn attach_kernel(&mut self, handle: Handle, signature: Signature) -> Result<Handle> {
         self.objects.have_room()?;
+        if let Some(refusal) = signature.refusal() {
+            self.guest.warn(refusal);
+            return Err(InvalidKernelDefinition);
+        }
         let program = self.objects.get_mut::<Program>(handle)?;
         let code = program.module.as_ref().and_then(|module| module.kernel(&signature.name));
         let (code, arguments) =
@@ -77,7 +80,7 @@ impl Api<'_> {
         let parameters = &self.objects.get::<Kernel>(handle)?.signature.parameters;
         let argument = match parameters.get(index as usize).ok_or(InvalidArgIndex)?.kind {
             ParameterKind::Global | ParameterKind::Constant => {
-                require(size == WORD, InvalidArgSize)?;
+                require(size == self.guest.word_bytes(), InvalidArgSize)?;
                 let buffer =
                     if value == 0 { 0 } else { self.guest.word(value, 0).map_err(|_| InvalidArgValue)? };
                 require(buffer == 0 || self.objects.get::<Buffer>(buffer).is_ok(), InvalidMemObject)?;
@@ -94,7 +97,7 @@ impl Api<'_> {
                 let bytes = self.guest.read(value, size).map_err(|_| InvalidArgValue)?;
                 Argument::Value { bytes, alignment: layout.alignment }
             }
-            ParameterKind::Sampler => return require(size == WORD, InvalidArgSize).and(Err(InvalidSampler)),
+            ParameterKind::Sampler => return require(size == self.guest.word_bytes(), InvalidArgSize).and(Err(InvalidSampler)),
         };
         self.objects.get_mut::<Kernel>(handle)?.arguments[index as usize] = Some(argument);
         Ok(())
@@ -106,8 +109,8 @@ impl Api<'_> {
             0x1190 => text(&kernel.signature.name),
             0x1191 => uint(kernel.arguments.len() as u32),
             0x1192 => uint(self.objects.references(handle)),
-            0x1193 => word(kernel.context),
-            0x1194 => word(kernel.program),
+            0x1193 => self.word(kernel.context),
+            0x1194 => self.word(kernel.program),
             0x1195 => text(&kernel.signature.attributes),
             _ => return Err(InvalidValue),
         };
@@ -147,10 +150,10 @@ impl Api<'_> {
             check_device(device)?;
         }
         let value = match query.name {
-            0x11b0 => word(self.driver.compiler.target.items_of(&kernel.code)), // WORK_GROUP_SIZE
-            0x11b1 => words(&kernel.signature.group_size.unwrap_or_default().map(u64::from)),
+            0x11b0 => self.word(self.driver.compiler.target.items_of(&kernel.code)), // WORK_GROUP_SIZE
+            0x11b1 => self.words(&kernel.signature.group_size.unwrap_or_default().map(u64::from)),
             0x11b2 => ulong(kernel.local_bytes()),
-            0x11b3 => word(kernel.code.isa().wavefront_size()), // PREFERRED_WORK_GROUP_SIZE_MULTIPLE
+            0x11b3 => self.word(kernel.code.isa().wavefront_size()), // PREFERRED_WORK_GROUP_SIZE_MULTIPLE
             0x11b4 => ulong(kernel.code.resources().scratch_bytes),
             _ => return Err(InvalidValue),
         };

@@ -81,12 +81,16 @@ impl From<Result<(Handle, Result)>> for Outcome {
     }
 }
 
-/// The file that guests load.
-pub(crate) fn library() -> Vec<u8> {
+/// Has `kernel` serve the library. 32-bit programs also get it in place of Multi2Sim's.
+pub(crate) fn install(kernel: &mut Kernel) {
     let export =
         |function: &functions::Function| Export { name: function.name, version: Some(function.version) };
     let exports: Vec<Export> = FUNCTIONS.iter().map(export).collect();
-    stub::shared_object("libOpenCL.so.1", &VERSIONS, &exports, stub::FIRST_FUNCTION)
+    let (name, first) = ("libOpenCL.so.1", stub::FIRST_FUNCTION);
+    kernel.provide_library("libOpenCL", stub::shared_object(name, &VERSIONS, &exports, first));
+    for stem in ["libOpenCL", "libm2s-opencl"] {
+        kernel.provide_library(stem, stub::shared_object_for_i386(name, &VERSIONS, &exports, first));
+    }
 }
 
 /// Carries out the driver's current call.

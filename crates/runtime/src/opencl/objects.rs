@@ -16,9 +16,12 @@ use crate::guest::Guest;
 
 pub(super) type Handle = u64;
 
-/// Handles look like pointers, into a part of the address space where Linux puts nothing.
-pub(super) const PLATFORM: Handle = 0x6c00_0000_0000;
+/// Handles look like pointers, into parts of the address space where Linux puts nothing.
+pub(super) const PLATFORM: Handle = 0x6c00;
 pub(super) const DEVICE: Handle = PLATFORM + SPACING;
+const FIRST_OBJECT: Handle = 0x6c00_0000_0040;
+/// A 32-bit program's objects have to share its addresses, and may run out.
+const NARROW_OBJECTS: std::ops::Range<Handle> = 0x1000_0000..1 << 32;
 const SPACING: u64 = 64;
 const MOST_OBJECTS: usize = 1 << 22;
 
@@ -113,7 +116,9 @@ impl Api<'_> {
     pub(super) fn create(&mut self, object: impl Kind, parent: Option<Handle>) -> Result<Handle> {
         self.objects.have_room()?;
         self.objects.created += 1;
-        let handle = DEVICE + self.objects.created * SPACING;
+        let narrow = self.guest.word_bytes() == 4;
+        let handle = if narrow { NARROW_OBJECTS.start } else { FIRST_OBJECT } + self.objects.created * SPACING;
+        require(!narrow || NARROW_OBJECTS.contains(&handle), Error::OutOfHostMemory)?;
         let entry =
             Entry { object: object.wrap(), owner: self.guest.caller, references: 1, holds: 0, parent };
         self.objects.entries.insert(handle, entry);

@@ -3,7 +3,7 @@
 use super::error::Error::*;
 use super::error::{Result, require};
 use super::objects::{DEVICE, Handle, PLATFORM};
-use super::query::{Query, text, uint, ulong, word, words};
+use super::query::{Query, text, uint, ulong};
 use super::{Api, queue};
 
 const VENDOR: &str = "Ergscope";
@@ -38,7 +38,7 @@ pub(super) fn match_device(types: u64) -> Result {
 impl Api<'_> {
     pub(super) fn platforms(&mut self, room: u32, list: u64, count: u64) -> Result {
         require(if list == 0 { count != 0 } else { room > 0 }, InvalidValue)?;
-        self.guest.give(list, &word(PLATFORM))?;
+        self.guest.give(list, &self.word(PLATFORM))?;
         Ok(self.guest.give(count, &uint(1u32))?)
     }
 
@@ -67,7 +67,7 @@ impl Api<'_> {
         let found = match_device(types);
         self.guest.give(count, &uint(found.is_ok()))?;
         found?;
-        Ok(self.guest.give(list, &word(DEVICE))?)
+        Ok(self.guest.give(list, &self.word(DEVICE))?)
     }
 
     /// A list of devices for a program, which may be left out.
@@ -93,17 +93,17 @@ impl Api<'_> {
             0x1001 => uint(target.vendor_id),                 // VENDOR_ID
             0x1002 => uint(device.units),                     // MAX_COMPUTE_UNITS
             0x1003 => uint(3u32),                             // MAX_WORK_ITEM_DIMENSIONS
-            0x1004 => word(target.group_items),               // MAX_WORK_GROUP_SIZE
-            0x1005 => words(&[target.group_items.into(); 3]), // MAX_WORK_ITEM_SIZES
+            0x1004 => self.word(target.group_items),          // MAX_WORK_GROUP_SIZE
+            0x1005 => self.words(&[target.group_items.into(); 3]), // MAX_WORK_ITEM_SIZES
             0x1006..=0x100a | 0x1036..=0x103a => uint(1u32),  // PREFERRED_ and NATIVE_VECTOR_WIDTH_CHAR to _FLOAT
             0x100b | 0x103b => uint(doubles),                 // … _DOUBLE
             0x1034 | 0x103c => uint(0u32),                    // … _HALF
             0x100c => uint(device.clock_mhz),                 // MAX_CLOCK_FREQUENCY
             0x100d => uint(target.address_bits),              // ADDRESS_BITS
             0x100e | 0x100f | 0x1016 | 0x1018 => uint(0u32),  // image arguments, IMAGE_SUPPORT, MAX_SAMPLERS
-            0x1011..=0x1015 | 0x1040 | 0x1041 => word(0u32),  // the sizes of images
+            0x1011..=0x1015 | 0x1040 | 0x1041 => self.word(0u32),  // the sizes of images
             0x1010 | 0x1020 => ulong(self.largest_buffer()),  // MAX_MEM_ALLOC_SIZE, MAX_CONSTANT_BUFFER_SIZE
-            0x1017 => word(PARAMETER_BYTES),                  // MAX_PARAMETER_SIZE
+            0x1017 => self.word(PARAMETER_BYTES),             // MAX_PARAMETER_SIZE
             0x1019 => uint(ALIGNMENT * 8),                    // MEM_BASE_ADDR_ALIGN
             0x101a => uint(ALIGNMENT),                        // MIN_DATA_TYPE_ALIGN_SIZE
             0x101b => ulong(IEEE_754),                        // SINGLE_FP_CONFIG
@@ -115,7 +115,7 @@ impl Api<'_> {
             0x1022 => uint(1u32),                             // LOCAL_MEM_TYPE: dedicated
             0x1023 => ulong(device.local_bytes),              // LOCAL_MEM_SIZE
             0x1024 => uint(false),                            // ERROR_CORRECTION_SUPPORT
-            0x1025 => word(1u32),                             // PROFILING_TIMER_RESOLUTION
+            0x1025 => self.word(1u32),                        // PROFILING_TIMER_RESOLUTION
             0x1026..=0x1028 | 0x103e => uint(true),           // ENDIAN_LITTLE; AVAILABLE, its compiler and linker
             0x1029 => ulong(1u32),                            // EXECUTION_CAPABILITIES: no native kernels
             0x102a => ulong(queue::PROPERTIES),               // QUEUE_PROPERTIES
@@ -125,18 +125,18 @@ impl Api<'_> {
             0x102e => text(PROFILE),
             0x102f => text(VERSION),
             0x1030 => text(target.extensions.join(" ")),      // EXTENSIONS
-            0x1031 => word(PLATFORM),
+            0x1031 => self.word(PLATFORM),
             0x1032 => ulong(if doubles { DENORMALS | IEEE_754 } else { 0 }), // DOUBLE_FP_CONFIG
             0x1033 => ulong(0u32),                            // HALF_FP_CONFIG
             0x1035 => uint(device.shares_host_memory),        // HOST_UNIFIED_MEMORY
             0x103d => text("OpenCL C 1.2 "),                  // OPENCL_C_VERSION
             0x103f => text(""),                               // BUILT_IN_KERNELS
-            0x1042 | 0x1044 | 0x1046 => word(0u32),           // PARENT_DEVICE, PARTITION_PROPERTIES and _TYPE
+            0x1042 | 0x1044 | 0x1046 => self.word(0u32),      // PARENT_DEVICE, PARTITION_PROPERTIES and _TYPE
             0x1043 => uint(0u32),                             // PARTITION_MAX_SUB_DEVICES
             0x1045 => ulong(0u32),                            // PARTITION_AFFINITY_DOMAIN
             0x1047 => uint(1u32),                             // REFERENCE_COUNT
             0x1048 => uint(true),                             // PREFERRED_INTEROP_USER_SYNC
-            0x1049 => word(crate::driver::PrintBuffer::CAPACITY), // PRINTF_BUFFER_SIZE
+            0x1049 => self.word(crate::driver::PrintBuffer::CAPACITY), // PRINTF_BUFFER_SIZE
             _ => return Err(InvalidValue),
         };
         self.answer(query, value)

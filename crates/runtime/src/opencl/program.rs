@@ -8,9 +8,8 @@ use super::error::Error::*;
 use super::error::{Result, require};
 use super::objects::{DEVICE, Handle};
 use super::platform::check_device;
-use super::query::{Query, text, uint, word};
+use super::query::{Query, text, uint};
 use crate::compiler::{Binary, LARGEST_PROGRAM, Signature, Stage};
-use crate::guest::WORD;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum BuildStatus {
@@ -100,8 +99,14 @@ impl Api<'_> {
         let (length, address) = (self.guest.word(lengths, 0)?, self.guest.word(binaries, 0)?);
         require(length > 0 && address != 0, InvalidValue)?;
         require(length <= LARGEST_PROGRAM, InvalidBinary)?;
-        let binary = Binary::decode(&self.guest.read(address, length)?);
-        binary.filter(|binary| binary.target == self.driver.compiler.target.name).ok_or(InvalidBinary)
+        let binary = Binary::of_program(&self.guest.read(address, length)?, self.driver.device.isa);
+        binary.map_err(|why| {
+            // Programs try a binary that they have cached, and compile afresh if it is refused.
+            if let Some(why) = why {
+                self.guest.warn(format!("an OpenCL binary was refused: {why}"));
+            }
+            InvalidBinary
+        })
     }
 
     /// The device has none.
@@ -120,22 +125,22 @@ impl Api<'_> {
         let program = self.objects.get::<Program>(handle)?;
         let value = match query.name {
             0x1160 => uint(self.objects.references(handle)),
-            0x1161 => word(program.context),
+            0x1161 => self.word(program.context),
             0x1162 => uint(1u32), // NUM_DEVICES
-            0x1163 => word(DEVICE),
+            0x1163 => self.word(DEVICE),
             0x1164 => text(program.source.as_deref().unwrap_or_default()),
-            0x1165 => word(program.encoded().len() as u64),
+            0x1165 => self.word(program.encoded().len() as u64),
             // BINARIES: the program's array points to where they go.
             0x1166 => {
-                self.answer(Query { value: 0, ..query }, word(0u32))?;
+                self.answer(Query { value: 0, ..query }, self.word(0u32))?;
                 if query.value != 0 {
-                    require(query.room >= WORD, InvalidValue)?;
+                    require(query.room >= self.guest.word_bytes(), InvalidValue)?;
                     let target = self.guest.word(query.value, 0)?;
                     self.guest.give(target, &self.objects.get::<Program>(handle)?.encoded())?;
                 }
                 return Ok(());
             }
-            0x1167 => word(program.signatures()?.len() as u64),
+            0x1167 => self.word(program.signatures()?.len() as u64),
             0x1168 => {
                 text(program.signatures()?.iter().map(|kernel| &*kernel.name).collect::<Vec<_>>().join(";"))
             }

@@ -34,23 +34,24 @@ pub(super) fn ulong(value: impl Into<u64>) -> Vec<u8> {
     value.into().to_le_bytes().into()
 }
 
-/// A `size_t`, a handle or a pointer.
-pub(super) fn word(value: impl Into<u64>) -> Vec<u8> {
-    words(&[value.into()])
-}
-
-pub(super) fn words(values: &[u64]) -> Vec<u8> {
-    values.iter().flat_map(|value| value.to_le_bytes()).collect()
-}
-
 pub(super) fn text(value: impl AsRef<[u8]>) -> Vec<u8> {
     [value.as_ref(), b"\0"].concat()
 }
 
 impl Api<'_> {
+    /// A `size_t`, a handle or a pointer.
+    pub(super) fn word(&self, value: impl Into<u64>) -> Vec<u8> {
+        self.words(&[value.into()])
+    }
+
+    pub(super) fn words(&self, values: &[u64]) -> Vec<u8> {
+        let size = self.guest.word_bytes() as usize;
+        values.iter().flat_map(|value| value.to_le_bytes().into_iter().take(size)).collect()
+    }
+
     pub(super) fn answer(&mut self, query: Query, value: Vec<u8>) -> Result {
         require(query.value == 0 || query.room >= value.len() as u64, Error::InvalidValue)?;
         self.guest.give(query.value, &value)?;
-        Ok(self.guest.give(query.size, &word(value.len() as u64))?)
+        Ok(self.guest.give(query.size, &self.word(value.len() as u64))?)
     }
 }

@@ -9,7 +9,7 @@ use super::error::{Result, require};
 use super::event::{CommandType, Event};
 use super::objects::{DEVICE, Handle};
 use super::platform::check_device;
-use super::query::{Query, uint, ulong, word};
+use super::query::{Query, uint, ulong};
 use crate::driver::Action;
 use crate::guest::{Argument, Arguments};
 
@@ -70,10 +70,11 @@ impl Api<'_> {
         list: u64,
     ) -> Result<Handle> {
         const QUEUE_PROPERTIES: u64 = 0x1093;
-        if list == 0 || self.guest.word(list, 0)? == 0 {
+        let mut item = |index| self.guest.element(list, index, 8);
+        if list == 0 || item(0)? == 0 {
             return self.create_queue(context, device, 0);
         }
-        let [QUEUE_PROPERTIES, properties, 0] = self.guest.words(list, 3)?[..] else {
+        let [QUEUE_PROPERTIES, properties, 0] = [item(0)?, item(1)?, item(2)?] else {
             return Err(InvalidValue);
         };
         self.create_queue(context, device, properties)
@@ -82,8 +83,8 @@ impl Api<'_> {
     pub(super) fn queue_info(&mut self, handle: Handle, query: Query) -> Result {
         let queue = self.objects.get::<Queue>(handle)?;
         let value = match query.name {
-            0x1090 => word(queue.context),
-            0x1091 => word(DEVICE),
+            0x1090 => self.word(queue.context),
+            0x1091 => self.word(DEVICE),
             0x1092 => uint(self.objects.references(handle)),
             0x1093 => ulong(queue.properties),
             _ => return Err(InvalidValue),
@@ -150,7 +151,7 @@ impl Api<'_> {
         let mut needs = self.wait_list(context, order)?;
         let doomed = self.any_failed(&needs);
         require(!(doomed && blocking), ExecStatusErrorForEventsInWaitList)?;
-        self.guest.give(order.event, &word(0u32))?;
+        self.guest.give(order.event, &self.word(0u32))?;
         let waits_for_all = matches!(kind, CommandType::Marker | CommandType::Barrier) && needs.is_empty();
         for &object in &uses {
             needs.extend(self.upload_once(object)?);
@@ -177,7 +178,7 @@ impl Api<'_> {
         if order.event == 0 {
             self.release::<Event>(event)
         } else {
-            Ok(self.guest.write(order.event, &word(event))?)
+            Ok(self.guest.write(order.event, &self.word(event))?)
         }
     }
 }

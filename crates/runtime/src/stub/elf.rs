@@ -1,9 +1,19 @@
 //! The least ELF file that a dynamic loader accepts: one segment, and no sections.
 
-use super::{FLUSHER, FUNCTION_BYTES, THREAD_CREATOR, code, function};
+use super::{FLUSHER, FUNCTION_BYTES, THREAD_CREATOR, function, i386, shared_code, with_functions};
 
-const HEADER_BYTES: usize = 64;
-const PROGRAM_HEADER_BYTES: usize = 56;
+/// The sizes that differ between ELF's two classes.
+#[derive(Clone, Copy, PartialEq)]
+struct Class {
+    word: usize,
+    header: usize,
+    program_header: usize,
+    symbol: usize,
+}
+
+const ELF32: Class = Class { word: 4, header: 52, program_header: 32, symbol: 16 };
+const ELF64: Class = Class { word: 8, header: 64, program_header: 56, symbol: 24 };
+
 const PROGRAM_HEADERS: usize = 3;
 /// The C library's functions that the code calls, and where their addresses go.
 const IMPORTS: [(&str, u64); 2] = [("pthread_create", THREAD_CREATOR), ("fflush", FLUSHER)];
@@ -46,74 +56,103 @@ impl Bytes {
 
 /// A library whose functions make the calls from `first_call` on.
 pub(crate) fn shared_object(name: &str, versions: &[&str], exports: &[Export], first_call: u64) -> Vec<u8> {
+    library(ELF64, name, versions, exports, first_call)
+}
+
+/// The same for 32-bit programs.
+pub(crate) fn shared_object_for_i386(name: &str, versions: &[&str], exports: &[Export], first_call: u64) -> Vec<u8> {
+    library(ELF32, name, versions, exports, first_call)
+}
+
+/// The relocations of code at `text`, the size of one, and the tag of their table.
+fn relocations(class: Class, text: u64) -> (Bytes, u64, u64) {
     const X86_64_GLOB_DAT: u64 = 6;
-    const NO_DELETE: u64 = 8;
-    let mut file = Bytes(vec![0; HEADER_BYTES + PROGRAM_HEADERS * PROGRAM_HEADER_BYTES]);
-    let mut strings = Bytes(vec![0]);
-    let text = file.table(&code(first_call, exports.len()));
-    let mut relocation = Bytes::default();
-    for ((_, place), symbol) in IMPORTS.into_iter().zip(1..) {
-        relocation.fields(&[(text + place, 8), (X86_64_GLOB_DAT, 4), (symbol, 4), (0, 8)]);
+    const I386_PC32: u64 = 2;
+    const I386_RELATIVE: u64 = 8;
+    const DT_RELA: u64 = 7;
+    const DT_REL: u64 = 17;
+    let mut table = Bytes::default();
+    if class == ELF64 {
+        for ((_, place), symbol) in IMPORTS.into_iter().zip(1..) {
+            table.fields(&[(text + place, 8), (X86_64_GLOB_DAT, 4), (symbol, 4), (0, 8)]);
+        }
+        return (table, 24, DT_RELA);
     }
+    for (place, symbol) in i386::IMPORT_PLACES.into_iter().zip(1..) {
+        table.fields(&[(text + place, 4), (I386_PC32, 1), (symbol, 3)]);
+    }
+    table.fields(&[(text + i386::OWN_ADDRESS, 4), (I386_RELATIVE, 4)]);
+    (table, 8, DT_REL)
+}
+
+fn library(class: Class, name: &str, versions: &[&str], exports: &[Export], first_call: u64) -> Vec<u8> {
+    const NO_DELETE: u64 = 8;
+    let mut file = Bytes(vec![0; class.header + PROGRAM_HEADERS * class.program_header]);
+    let mut strings = Bytes(vec![0]);
+    let text = file.table(&[]);
+    let shared = if class == ELF64 { shared_code() } else { i386::shared_code(text) };
+    file.table(&with_functions(shared, first_call, exports.len()));
+    let (relocation, relocation_bytes, tag) = relocations(class, text);
     let entries = [
         (1, strings.string("libpthread.so.0")),                 // DT_NEEDED
         (14, strings.string(name)),                             // DT_SONAME
         (4, file.table(&hash_table(exports))),                  // DT_HASH
-        (6, file.table(&symbols(exports, text, &mut strings))), // DT_SYMTAB
-        (11, 24),                                               // DT_SYMENT
+        (6, file.table(&symbols(class, exports, text, &mut strings))), // DT_SYMTAB
+        (11, class.symbol as u64),                                               // DT_SYMENT
         (0x6fff_fff0, file.table(&symbol_versions(exports))),   // DT_VERSYM
         (0x6fff_fffc, file.table(&definitions(name, versions, &mut strings))), // DT_VERDEF
         (0x6fff_fffd, 1 + versions.len() as u64),               // DT_VERDEFNUM
-        (7, file.table(&relocation.0)),                         // DT_RELA
-        (8, relocation.0.len() as u64),                         // DT_RELASZ
-        (9, 24),                                                // DT_RELAENT
+        (tag, file.table(&relocation.0)),                         // DT_RELA or DT_REL
+        (tag + 1, relocation.0.len() as u64),                         // their size
+        (tag + 2, relocation_bytes),                                                // the size of one
         (5, file.table(&strings.0)),                            // DT_STRTAB
         (10, strings.0.len() as u64),                           // DT_STRSZ
         (0x6fff_fffb, NO_DELETE), // DT_FLAGS_1: the callback thread outlives dlclose
         (0, 0),
     ];
     let mut dynamic = Bytes::default();
-    entries.iter().for_each(|&(tag, value)| dynamic.fields(&[(tag, 8), (value, 8)]));
-    let headers = headers(file.table(&dynamic.0), file.0.len() as u64);
+    entries.iter().for_each(|&(tag, value)| dynamic.fields(&[(tag, class.word), (value, class.word)]));
+    let headers = headers(class, file.table(&dynamic.0), file.0.len() as u64);
     file.0[..headers.len()].copy_from_slice(&headers);
     file.0
 }
 
 /// The file's header and the program headers. The dynamic table is last in the file.
-fn headers(dynamic: u64, size: u64) -> Vec<u8> {
+fn headers(class: Class, dynamic: u64, size: u64) -> Vec<u8> {
     const SHARED_OBJECT: u64 = 3;
+    const I386: u64 = 3;
     const X86_64: u64 = 62;
     const LOAD: u64 = 1;
     const DYNAMIC: u64 = 2;
     const STACK: u64 = 0x6474_e551;
     const READ_WRITE: u64 = 6;
     const EXECUTE: u64 = 1;
-    let mut bytes = Bytes(b"\x7fELF\x02\x01\x01\0\0\0\0\0\0\0\0\0".into());
-    let (header, entry) = (HEADER_BYTES as u64, PROGRAM_HEADER_BYTES as u64);
-    bytes.fields(&[(SHARED_OBJECT, 2), (X86_64, 2), (1, 4), (0, 8), (header, 8), (0, 8), (0, 4)]);
+    let (word, header, entry) = (class.word, class.header as u64, class.program_header as u64);
+    let (identity, machine) = if class == ELF64 { (2, X86_64) } else { (1, I386) };
+    let mut bytes = Bytes(b"\x7fELF".into());
+    bytes.fields(&[(identity, 1), (1, 1), (1, 2), (0, 8)]);
+    bytes.fields(&[(SHARED_OBJECT, 2), (machine, 2), (1, 4), (0, word), (header, word), (0, word), (0, 4)]);
     bytes.fields(&[(header, 2), (entry, 2), (PROGRAM_HEADERS as u64, 2), (0, 6)]);
     for (kind, flags, start, end, alignment) in [
         (LOAD, READ_WRITE | EXECUTE, 0, size, 4096),
         (DYNAMIC, READ_WRITE, dynamic, size, 8),
         (STACK, READ_WRITE, 0, 0, 16),
     ] {
-        bytes.fields(&[(kind, 4), (flags, 4), (start, 8), (start, 8), (start, 8)]);
-        bytes.fields(&[(end - start, 8), (end - start, 8), (alignment, 8)]);
+        // The classes have the flags in different places.
+        let (early, late) = if class == ELF64 { (4, 0) } else { (0, 4) };
+        bytes.fields(&[(kind, 4), (flags, early), (start, word), (start, word), (start, word)]);
+        bytes.fields(&[(end - start, word), (end - start, word), (flags, late), (alignment, word)]);
     }
     bytes.0
 }
 
-fn symbols(exports: &[Export], text: u64, strings: &mut Bytes) -> Vec<u8> {
+fn symbols(class: Class, exports: &[Export], text: u64, strings: &mut Bytes) -> Vec<u8> {
     const GLOBAL_FUNCTION: u64 = 0x12;
-    let mut table = Bytes(vec![0; 24]);
+    let mut table = Bytes(vec![0; class.symbol]);
     let mut add = |name, section, address, size| {
-        table.fields(&[
-            (strings.string(name), 4),
-            (GLOBAL_FUNCTION, 2),
-            (section, 2),
-            (address, 8),
-            (size, 8),
-        ]);
+        let (kind, place) = ([(GLOBAL_FUNCTION, 2), (section, 2)], [(address, class.word), (size, class.word)]);
+        table.fields(&[(strings.string(name), 4)]);
+        table.fields(if class == ELF64 { [kind, place] } else { [place, kind] }.as_flattened());
     };
     IMPORTS.into_iter().for_each(|(name, _)| add(name, 0, 0, 0));
     for (index, export) in exports.iter().enumerate() {

@@ -1,10 +1,12 @@
 //! The shared object that a guest loads in place of a GPU library. It is written here, so no guest compiler is needed.
 
 mod elf;
+mod i386;
 
 use ergscope_linux::{LIBRARY_CALLS, LibraryCall};
 
-pub(crate) use elf::{Export, shared_object};
+pub(crate) use elf::{Export, shared_object, shared_object_for_i386};
+pub(crate) use i386::I386_SAVED;
 
 /// The call that goes on with an earlier one, after a wait or a callback. Its argument is that call's token.
 pub(crate) const RESUME: u64 = LIBRARY_CALLS.start;
@@ -13,7 +15,7 @@ pub(crate) const SERVE: u64 = RESUME + 1;
 /// The number of a library's first function.
 pub(crate) const FIRST_FUNCTION: u64 = SERVE + 1;
 
-/// Places in the code, from its start.
+/// Places in the code, from its start. Those that the runtime uses are the same in `i386`.
 const AFTER_TRAP: u64 = 5;
 const SERVE_CALLBACKS: u64 = 23;
 pub(crate) const START_THREAD: u64 = 30;
@@ -35,11 +37,11 @@ pub(crate) fn function(index: usize) -> u64 {
     FUNCTIONS + index as u64 * FUNCTION_BYTES
 }
 
-/// The machine code of a library whose functions have the numbers from `first` on.
+/// The machine code that a 64-bit library's functions share.
 #[rustfmt::skip]
-fn code(first: u64, functions: usize) -> Vec<u8> {
+fn shared_code() -> Vec<u8> {
     let (resume, serve) = ((RESUME as u32).to_le_bytes(), (SERVE as u32).to_le_bytes());
-    let mut code = [
+    [
         // Every function comes here, with its number in eax. The answer is a result in rax, or a callback in r8.
         &[0x49, 0x89, 0xca][..],            //  0  mov r10, rcx
         &[0x0f, 0x05],                      //  3  syscall
@@ -78,7 +80,11 @@ fn code(first: u64, functions: usize) -> Vec<u8> {
         &[0x0f, 0x05, 0xc3],                // 85  syscall; ret
         // FLUSH(0): fflush(NULL)
         &[0xff, 0x25], &distance(94, FLUSHER),               // 88  jmp [FLUSHER]
-    ].concat();
+    ].concat()
+}
+
+/// The machine code of a library whose functions have the numbers from `first` on.
+fn with_functions(mut code: Vec<u8>, first: u64, functions: usize) -> Vec<u8> {
     for index in 0..functions {
         code.resize(function(index) as usize, 0);
         let number = (first as u32 + index as u32).to_le_bytes();
