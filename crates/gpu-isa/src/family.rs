@@ -17,7 +17,12 @@ pub(crate) trait Program: Debug + Send + Sync {
     fn lay_out(&self, grid: &Grid, arguments: &[Argument]) -> Result<Parameters, LaunchError>;
 
     /// Completes the parameters, now that they lie at `address`. Returns the program to run, if that depends on them.
-    fn bind(&self, _arguments: &[Argument], _address: u64, _memory: &mut DeviceMemory) -> Option<Arc<dyn Program>> {
+    fn bind(
+        &self,
+        _arguments: &[Argument],
+        _address: u64,
+        _memory: &mut DeviceMemory,
+    ) -> Option<Arc<dyn Program>> {
         None
     }
 

@@ -104,7 +104,8 @@ impl Launch {
         }
         let laid_out = kernel.program.lay_out(&grid, arguments)?;
         let parameters = memory.allocate_with(&laid_out.bytes)?;
-        let program = kernel.program.bind(arguments, parameters, memory).unwrap_or_else(|| kernel.program.clone());
+        let program =
+            kernel.program.bind(arguments, parameters, memory).unwrap_or_else(|| kernel.program.clone());
         Ok(Launch {
             kernel: Kernel { program, ..kernel.clone() },
             grid,

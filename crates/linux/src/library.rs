@@ -133,7 +133,10 @@ impl Kernel {
     pub(crate) fn open_library(&mut self, path: &[u8], options: u32) -> Answer<Option<FileId>> {
         let by_loader = options & !flags::LARGE_FILE == flags::READ_ONLY | flags::CLOSE_ON_EXEC;
         let bitness = self.bitness();
-        let library = self.libraries.iter_mut().find(|library| by_loader && library.bitness == bitness && library.is_named(path));
+        let library = self
+            .libraries
+            .iter_mut()
+            .find(|library| by_loader && library.bitness == bitness && library.is_named(path));
         let Some(library) = library else { return Ok(None) };
         let is_new = library.file.is_none();
         let fd = library.open()?;
@@ -151,7 +154,8 @@ impl Kernel {
         let thread = &self.threads[tid];
         let gpr = &thread.registers.gpr;
         let bitness = self.spaces[thread.space].code.bitness();
-        let is_library = LIBRARY_CALLS.contains(&gpr[abi::RAX]) || bitness == Bitness::Bits32 && self.asks_gpu_driver(thread);
+        let is_library = LIBRARY_CALLS.contains(&gpr[abi::RAX])
+            || bitness == Bitness::Bits32 && self.asks_gpu_driver(thread);
         (is_library && !thread.doomed).then(|| LibraryCall {
             number: gpr[abi::RAX],
             arguments: abi::arguments(bitness).map(|register| gpr[register]),
@@ -184,7 +188,10 @@ impl Kernel {
             LibraryReply::Call { function, arguments, token } => {
                 set(abi::RAX, token);
                 set(callee, function);
-                callback_arguments.into_iter().zip(arguments).for_each(|(register, value)| set(register, value));
+                callback_arguments
+                    .into_iter()
+                    .zip(arguments)
+                    .for_each(|(register, value)| set(register, value));
             }
             LibraryReply::Wait { resume, token, what } => {
                 set(abi::arguments(bitness)[0], token);

@@ -68,7 +68,8 @@ impl<'a> Guest<'a> {
     /// Element `index` of an array of unsigned numbers that have `size` bytes, up to 8.
     pub(crate) fn element(&mut self, array: u64, index: u64, size: u64) -> Result<u64, BadAddress> {
         let mut bytes = [0; 8];
-        self.read_into(array.wrapping_add(index * size), &mut bytes[..size as usize]).map(|()| u64::from_le_bytes(bytes))
+        self.read_into(array.wrapping_add(index * size), &mut bytes[..size as usize])
+            .map(|()| u64::from_le_bytes(bytes))
     }
 
     /// An array of pointers or sizes, of at most 2²⁰.

@@ -28,7 +28,12 @@ pub struct Runtime {
 impl Runtime {
     /// A runtime for `device`.
     pub fn new(device: DeviceInfo) -> Runtime {
-        Runtime { driver: Driver::new(device), opencl: Objects::default(), cuda: Cuda::default(), multi2sim: Multi2Sim::default() }
+        Runtime {
+            driver: Driver::new(device),
+            opencl: Objects::default(),
+            cuda: Cuda::default(),
+            multi2sim: Multi2Sim::default(),
+        }
     }
 
     /// Answers the call of the thread on `cpu`, which must then enter the kernel with no trap.

@@ -69,7 +69,9 @@ impl Software {
 
     /// Takes a cpu through the kernel, by way of the GPU's runtime if it trapped in one of its libraries.
     pub(crate) fn enter(&mut self, cpu: usize, mut trap: Option<Trap>, now: u64) {
-        if let (Some(Trap::Syscall | Trap::Interrupt(0x80)), Some(call)) = (trap, self.kernel.library_call(cpu)) {
+        if let (Some(Trap::Syscall | Trap::Interrupt(0x80)), Some(call)) =
+            (trap, self.kernel.library_call(cpu))
+        {
             self.accelerator.call(&mut self.kernel, cpu, &call, now);
             trap = None;
         }

@@ -194,7 +194,8 @@ fn locate_elements(
 /// The bytes of a typed access that converts nothing, as nearly all of those in Catalyst's kernels.
 fn plain_size(instruction: &Instruction, words: usize) -> Option<u32> {
     let is_typed = instruction.opcode.format == Format::Mtbuf;
-    (is_typed && ElementFormat::of_instruction(instruction.modifiers.format).is_plain(words)).then_some(4 * words as u32)
+    (is_typed && ElementFormat::of_instruction(instruction.modifiers.format).is_plain(words))
+        .then_some(4 * words as u32)
 }
 
 pub(super) fn load_formatted(

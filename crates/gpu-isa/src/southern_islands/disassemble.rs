@@ -3,13 +3,13 @@
 use std::fmt::{self, Display, Formatter, Write};
 
 use super::abi::{self, HEADER_BYTES};
-use super::{buffer_format, catalyst};
 use super::decode::decode;
 use super::instruction::{
     ADDRESS, DATA, EXEC, INLINE_FLOATS, Instruction, M0, OFFSET, Operand, Place, RESOURCE, VCC, hardware_bits,
 };
 use super::opcode::{Format, Origin, Type};
 use super::opcodes::UNKNOWN;
+use super::{buffer_format, catalyst};
 use crate::activity::Operation;
 use crate::image::LoadError;
 

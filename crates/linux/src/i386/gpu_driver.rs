@@ -51,9 +51,11 @@ impl Kernel {
         let first = thread.registers.gpr[RBX];
         match thread.registers.gpr[RAX] {
             PRIVATE_CALL => PRIVATE_REQUESTS.contains(&first),
-            IOCTL => self.processes[thread.pid].descriptors.0.get(&(first as i32)).is_some_and(|descriptor| {
-                self.files[descriptor.file].path == Path::new("/dev").join(DRIVER_FILES[1])
-            }),
+            IOCTL => {
+                self.processes[thread.pid].descriptors.0.get(&(first as i32)).is_some_and(|descriptor| {
+                    self.files[descriptor.file].path == Path::new("/dev").join(DRIVER_FILES[1])
+                })
+            }
             _ => false,
         }
     }

@@ -88,7 +88,9 @@ impl Kernel {
             ["dev", "stdin"] => link("/proc/self/fd/0"),
             ["dev", "stdout"] => link("/proc/self/fd/1"),
             ["dev", "stderr"] => link("/proc/self/fd/2"),
-            ["dev", name] if DRIVER_FILES.contains(&name) && self.is_i386() => Some(Entry::Device(Device::Null)),
+            ["dev", name] if DRIVER_FILES.contains(&name) && self.is_i386() => {
+                Some(Entry::Device(Device::Null))
+            }
             ["dev", name] => {
                 DEVICES.into_iter().find(|&(known, _)| known == name).map(|(_, device)| Entry::Device(device))
             }

@@ -100,7 +100,8 @@ impl Kernel {
     }
 
     fn futex_key(&mut self, address: u64, private: bool) -> Answer<WaitKey> {
-        require(address.is_multiple_of(4), EINVAL)?;
+        // Multi2Sim allows misaligned words, and its OpenCL library has them: refused, its threads would spin.
+        require(address.is_multiple_of(4) || self.is_i386(), EINVAL)?;
         let frame = if private { None } else { self.shared_frame(address)? };
         Ok(WaitKey::Futex(match frame {
             Some(frame) => FutexKey::Shared { frame, offset: address % ergscope_vm::PAGE_SIZE },

@@ -8,7 +8,9 @@ use super::{Binary, ParameterKind, Signature, Stage, Target};
 pub(super) fn read(bytes: &[u8], isa: Isa) -> Result<Binary, String> {
     let kernels = CatalystKernel::read_all(bytes).map_err(|error| error.to_string())?;
     if isa != Isa::SouthernIslands {
-        return Err("it holds code for Southern Islands, and the GPU is of another family; use --gpu tahiti".into());
+        return Err(
+            "it holds code for Southern Islands, and the GPU is of another family; use --gpu tahiti".into()
+        );
     }
     Ok(Binary {
         target: Target::of(isa).name.into(),

@@ -34,7 +34,13 @@ pub(crate) struct Multi2Sim {
 }
 
 impl Multi2Sim {
-    pub(crate) fn call(&mut self, driver: &mut Driver, mut guest: Guest, thread: Tid, request: DriverRequest) {
+    pub(crate) fn call(
+        &mut self,
+        driver: &mut Driver,
+        mut guest: Guest,
+        thread: Tid,
+        request: DriverRequest,
+    ) {
         if self.answers.contains_key(&thread) {
             return;
         }
@@ -91,7 +97,9 @@ impl Multi2Sim {
     /// Frees what programs that have ended left behind, unless the GPU may still be using it.
     fn clear_away(&mut self, driver: &mut Driver, kernel: &mut Kernel) {
         let idle = self.waiting.is_empty();
-        for (_, session) in self.sessions.extract_if(.., |&caller, _| idle && kernel.caller_memory(caller).is_none()) {
+        for (_, session) in
+            self.sessions.extract_if(.., |&caller, _| idle && kernel.caller_memory(caller).is_none())
+        {
             session.close(&mut driver.memory);
         }
     }

@@ -33,6 +33,7 @@ const SET_SAMPLER: u64 = 13;
 const CREATE_RANGE: u64 = 14;
 /// Where to put how many work-groups the GPU will take.
 const ROOM_FOR_GROUPS: u64 = 15;
+/// In 5.0, the range.
 const SEND_GROUPS: u64 = 16;
 const FINISH: u64 = 17;
 const PASS_TABLES: u64 = 18;
@@ -80,14 +81,15 @@ pub(super) struct Session {
     /// Each is absent until it has its binary.
     programs: Vec<Option<Program>>,
     kernels: Vec<Kernel>,
-    /// The launch that each thread has prepared.
-    ranges: BTreeMap<Tid, Action>,
+    /// The launches that have been prepared, by id. 4.2 has no ids, and sends each from the thread that prepared it.
+    ranges: BTreeMap<u64, Action>,
+    last_range: u64,
 }
 
 /// How many arguments a request of 5.0 has in memory, as far as they matter here.
 fn words_of(code: u64) -> u32 {
     match code {
-        ALLOCATE | SET_FUSED => 1,
+        ALLOCATE | SEND_GROUPS | SET_FUSED => 1,
         CREATE_KERNEL => 2,
         READ | WRITE | COPY | SET_BINARY => 3,
         SET_VALUE | SET_POINTER => 4,
@@ -105,7 +107,13 @@ fn add<T>(list: &mut Vec<T>, object: T) -> Result {
 }
 
 impl Session {
-    pub(super) fn serve(&mut self, driver: &mut Driver, guest: &mut Guest, thread: Tid, request: DriverRequest) -> Result {
+    pub(super) fn serve(
+        &mut self,
+        driver: &mut Driver,
+        guest: &mut Guest,
+        thread: Tid,
+        request: DriverRequest,
+    ) -> Result {
         let (code, [a, b, c, d, e]) = match request {
             DriverRequest::SystemCall { code, arguments } => (code, arguments),
             DriverRequest::Ioctl { code, argument } => {
@@ -113,6 +121,7 @@ impl Session {
                 (code, std::array::from_fn(|index| words.get(index).copied().unwrap_or(argument)))
             }
         };
+        let range_id = |id| if matches!(request, DriverRequest::Ioctl { .. }) { id } else { thread.into() };
         let copy = |to, from| {
             let transfer = Transfer::linear(Block::at(from, b), Block::at(to, a), c);
             Ok(if c == 0 { DONE } else { Outcome::Command(Action::Transfer(transfer)) })
@@ -136,13 +145,18 @@ impl Session {
             SET_IMAGE | SET_SAMPLER => Err("images are not simulated".into()),
             CREATE_RANGE => {
                 let launch = self.prepare(driver, a, read_grid(guest, b, [c, d, e])?)?;
-                self.ranges.insert(thread, launch);
-                Ok(DONE)
+                self.last_range += 1;
+                self.ranges.insert(range_id(self.last_range), launch);
+                Ok(Outcome::Value(self.last_range))
             }
             ROOM_FOR_GROUPS => Ok(guest.write(a, &i32::MAX.to_le_bytes()).map(|()| DONE)?),
             // Only the fused device sends a range in parts.
-            SEND_GROUPS => self.ranges.remove(&thread).map(Outcome::Command).ok_or("it has no range to run".into()),
-            SET_FUSED if a != 0 => Err("the device that shares a range between CPU and GPU is not simulated".into()),
+            SEND_GROUPS => {
+                self.ranges.remove(&range_id(a)).map(Outcome::Command).ok_or("it has no range to run".into())
+            }
+            SET_FUSED if a != 0 => {
+                Err("the device that shares a range between CPU and GPU is not simulated".into())
+            }
             // A launch has ended by the time that it was sent, and its tables lie in the device's memory.
             FINISH | PASS_TABLES | SET_FUSED | FLUSH..=LAST_REQUEST => Ok(DONE),
             _ => Err(format!("request {code} is of a version other than 4.2 and 5.0")),
@@ -158,21 +172,30 @@ impl Session {
         Ok(Outcome::Value(address))
     }
 
-    fn set_binary(&mut self, driver: &mut Driver, guest: &mut Guest, id: u64, address: u64, size: u64) -> Result {
+    fn set_binary(
+        &mut self,
+        driver: &mut Driver,
+        guest: &mut Guest,
+        id: u64,
+        address: u64,
+        size: u64,
+    ) -> Result {
         let slot = self.programs.get_mut(id as usize).filter(|slot| slot.is_none());
         let slot = slot.ok_or("it names no program that lacks a binary")?;
         let bytes = guest.read(address, size.min(LARGEST_PROGRAM))?;
         let binary = Binary::of_program(&bytes, driver.device.isa)
             .map_err(|why| why.unwrap_or_else(|| "its binary is not one of AMD's Catalyst driver".into()))?;
         let module = Module::load(driver.device.isa, &binary.code, &mut driver.memory);
-        *slot = Some(Program { module: module.map_err(|error| error.to_string())?, signatures: binary.kernels });
+        *slot =
+            Some(Program { module: module.map_err(|error| error.to_string())?, signatures: binary.kernels });
         Ok(DONE)
     }
 
     fn create_kernel(&mut self, id: u64, name: &str) -> Result {
         let program = self.programs.get(id as usize).and_then(Option::as_ref).ok_or("it names no program")?;
         let missing = || format!("its binary has no kernel `{}`", name.escape_debug());
-        let signature = program.signatures.iter().find(|signature| signature.name == name).ok_or_else(missing)?;
+        let signature =
+            program.signatures.iter().find(|signature| signature.name == name).ok_or_else(missing)?;
         let code = program.module.kernel(name).ok_or_else(|| signature.refusal().unwrap_or_else(missing))?;
         let arguments = vec![None; signature.parameters.len()];
         add(&mut self.kernels, Kernel { code: code.clone(), signature: signature.clone(), arguments })
@@ -200,7 +223,8 @@ impl Session {
         let about = |why: String| format!("kernel `{}`: {why}", code.name().escape_debug());
         let arguments = arguments.iter().cloned().collect::<Option<Vec<_>>>();
         let arguments = arguments.ok_or_else(|| about("an argument has not been set".into()))?;
-        let trial = Launch::new(code, grid, &arguments, &mut driver.memory).map_err(|error| about(error.to_string()))?;
+        let trial = Launch::new(code, grid, &arguments, &mut driver.memory)
+            .map_err(|error| about(error.to_string()))?;
         let (wanted, limit) = (trial.local_bytes(), driver.device.local_bytes);
         trial.release(&mut driver.memory);
         if wanted > limit {

@@ -26,7 +26,9 @@ const LINK: Errors = [LinkerNotAvailable, InvalidLinkerOptions, LinkProgramFailu
 const SUBSTITUTE_VARIABLE: &str = "M2S_OPENCL_BINARY";
 
 fn read_substitute(path: &Path, isa: Isa) -> std::result::Result<Binary, BuildError> {
-    let refuse = |why: String| BuildError::Failed(format!("error: {SUBSTITUTE_VARIABLE}: {}: {why}\n", path.display()));
+    let refuse = |why: String| {
+        BuildError::Failed(format!("error: {SUBSTITUTE_VARIABLE}: {}: {why}\n", path.display()))
+    };
     let file = path.metadata().map_err(|error| refuse(error.to_string()))?;
     if !file.is_file() || file.len() > LARGEST_PROGRAM {
         return Err(refuse("a binary must be a regular file of at most 256 MiB".into()));

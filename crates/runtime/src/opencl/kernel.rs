@@ -97,7 +97,9 @@ impl Api<'_> {
                 let bytes = self.guest.read(value, size).map_err(|_| InvalidArgValue)?;
                 Argument::Value { bytes, alignment: layout.alignment }
             }
-            ParameterKind::Sampler => return require(size == self.guest.word_bytes(), InvalidArgSize).and(Err(InvalidSampler)),
+            ParameterKind::Sampler => {
+                return require(size == self.guest.word_bytes(), InvalidArgSize).and(Err(InvalidSampler));
+            }
         };
         self.objects.get_mut::<Kernel>(handle)?.arguments[index as usize] = Some(argument);
         Ok(())

@@ -117,7 +117,8 @@ impl Api<'_> {
         self.objects.have_room()?;
         self.objects.created += 1;
         let narrow = self.guest.word_bytes() == 4;
-        let handle = if narrow { NARROW_OBJECTS.start } else { FIRST_OBJECT } + self.objects.created * SPACING;
+        let handle =
+            if narrow { NARROW_OBJECTS.start } else { FIRST_OBJECT } + self.objects.created * SPACING;
         require(!narrow || NARROW_OBJECTS.contains(&handle), Error::OutOfHostMemory)?;
         let entry =
             Entry { object: object.wrap(), owner: self.guest.caller, references: 1, holds: 0, parent };

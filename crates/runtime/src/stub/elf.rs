@@ -60,7 +60,12 @@ pub(crate) fn shared_object(name: &str, versions: &[&str], exports: &[Export], f
 }
 
 /// The same for 32-bit programs.
-pub(crate) fn shared_object_for_i386(name: &str, versions: &[&str], exports: &[Export], first_call: u64) -> Vec<u8> {
+pub(crate) fn shared_object_for_i386(
+    name: &str,
+    versions: &[&str],
+    exports: &[Export],
+    first_call: u64,
+) -> Vec<u8> {
     library(ELF32, name, versions, exports, first_call)
 }
 
@@ -94,20 +99,20 @@ fn library(class: Class, name: &str, versions: &[&str], exports: &[Export], firs
     file.table(&with_functions(shared, first_call, exports.len()));
     let (relocation, relocation_bytes, tag) = relocations(class, text);
     let entries = [
-        (1, strings.string("libpthread.so.0")),                 // DT_NEEDED
-        (14, strings.string(name)),                             // DT_SONAME
-        (4, file.table(&hash_table(exports))),                  // DT_HASH
+        (1, strings.string("libpthread.so.0")), // DT_NEEDED
+        (14, strings.string(name)),             // DT_SONAME
+        (4, file.table(&hash_table(exports))),  // DT_HASH
         (6, file.table(&symbols(class, exports, text, &mut strings))), // DT_SYMTAB
-        (11, class.symbol as u64),                                               // DT_SYMENT
-        (0x6fff_fff0, file.table(&symbol_versions(exports))),   // DT_VERSYM
+        (11, class.symbol as u64),              // DT_SYMENT
+        (0x6fff_fff0, file.table(&symbol_versions(exports))), // DT_VERSYM
         (0x6fff_fffc, file.table(&definitions(name, versions, &mut strings))), // DT_VERDEF
-        (0x6fff_fffd, 1 + versions.len() as u64),               // DT_VERDEFNUM
-        (tag, file.table(&relocation.0)),                         // DT_RELA or DT_REL
-        (tag + 1, relocation.0.len() as u64),                         // their size
-        (tag + 2, relocation_bytes),                                                // the size of one
-        (5, file.table(&strings.0)),                            // DT_STRTAB
-        (10, strings.0.len() as u64),                           // DT_STRSZ
-        (0x6fff_fffb, NO_DELETE), // DT_FLAGS_1: the callback thread outlives dlclose
+        (0x6fff_fffd, 1 + versions.len() as u64), // DT_VERDEFNUM
+        (tag, file.table(&relocation.0)),       // DT_RELA or DT_REL
+        (tag + 1, relocation.0.len() as u64),   // their size
+        (tag + 2, relocation_bytes),            // the size of one
+        (5, file.table(&strings.0)),            // DT_STRTAB
+        (10, strings.0.len() as u64),           // DT_STRSZ
+        (0x6fff_fffb, NO_DELETE),               // DT_FLAGS_1: the callback thread outlives dlclose
         (0, 0),
     ];
     let mut dynamic = Bytes::default();
@@ -150,7 +155,8 @@ fn symbols(class: Class, exports: &[Export], text: u64, strings: &mut Bytes) -> 
     const GLOBAL_FUNCTION: u64 = 0x12;
     let mut table = Bytes(vec![0; class.symbol]);
     let mut add = |name, section, address, size| {
-        let (kind, place) = ([(GLOBAL_FUNCTION, 2), (section, 2)], [(address, class.word), (size, class.word)]);
+        let (kind, place) =
+            ([(GLOBAL_FUNCTION, 2), (section, 2)], [(address, class.word), (size, class.word)]);
         table.fields(&[(strings.string(name), 4)]);
         table.fields(if class == ELF64 { [kind, place] } else { [place, kind] }.as_flattened());
     };

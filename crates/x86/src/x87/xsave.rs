@@ -11,8 +11,8 @@ use super::extended::Extended;
 use super::state::State;
 use crate::cpu::{Cpu, Step};
 use crate::op::Op;
-use crate::registers::gpr::{RAX, RDX};
 use crate::registers::Registers;
+use crate::registers::gpr::{RAX, RDX};
 use crate::trap::Trap;
 
 // The components, as bits of XCR0.

@@ -63,7 +63,8 @@ fn jump_target(random: &mut Random) -> u64 {
 
 impl Case {
     pub(crate) fn generate(code: Code, bitness: Bitness, random: &mut Random) -> Case {
-        let case = (0..ATTEMPTS).find_map(|_| Case::attempt(code, bitness, random).filter(tolerance::is_defined));
+        let case =
+            (0..ATTEMPTS).find_map(|_| Case::attempt(code, bitness, random).filter(tolerance::is_defined));
         case.unwrap_or_else(|| panic!("cannot make a case of {code:?}"))
     }
 
@@ -233,7 +234,9 @@ impl Case {
             Popf | Popfd | Popfq => (random.next_u64() & !tolerance::TRAPPING_FLAGS).to_le_bytes().into(),
             Fxrstor | Fxrstor64 | Xrstor | Xrstor64 => saved_image(random),
             Xsave | Xsave64 | Xsaveopt | Xsaveopt64 | Xsavec | Xsavec64 => saved_image(random),
-            Bound if random.chance(0.5) && self.instruction.op0_register().size() == 2 => vec![0, 0xc0, 0, 0x40],
+            Bound if random.chance(0.5) && self.instruction.op0_register().size() == 2 => {
+                vec![0, 0xc0, 0, 0x40]
+            }
             Bound if random.chance(0.5) => vec![0, 0, 0, 0xc0, 0, 0, 0, 0x40],
             Fbld => (0..10).map(|_| (random.below(10) << 4 | random.below(10)) as u8).collect(),
             Fld if self.instruction.memory_size() == MemorySize::Float80 => {
@@ -273,7 +276,11 @@ impl Case {
         use Mnemonic::*;
         let instruction = &self.instruction;
         let returns = matches!(instruction.mnemonic(), Retf | Iret | Iretd | Iretq);
-        returns || instruction.is_jmp_far() || instruction.is_call_far() || instruction.is_jmp_far_indirect() || instruction.is_call_far_indirect()
+        returns
+            || instruction.is_jmp_far()
+            || instruction.is_call_far()
+            || instruction.is_jmp_far_indirect()
+            || instruction.is_call_far_indirect()
     }
 
     /// Writes a far pointer, and the rest of what `iret` pops.
@@ -299,7 +306,8 @@ impl Case {
             Lss | Lds | Les => (1, self.instruction.op0_register().size() as u64),
             _ => return Some(()),
         };
-        let selector = pick(random, &[0, 0x10, USER_CODE_32, 0x28, 0x2f, USER_CODE, USER_DATA, USER_DATA, 0x1003]);
+        let selector =
+            pick(random, &[0, 0x10, USER_CODE_32, 0x28, 0x2f, USER_CODE, USER_DATA, USER_DATA, 0x1003]);
         match self.instruction.op_register(operand) {
             Register::None => {
                 let address = *self.addresses.first().filter(|&&address| address >= DATA)?;
@@ -326,7 +334,8 @@ impl Case {
     }
 
     fn is_contained(&self) -> bool {
-        let signed = |value: u64| if self.bitness == Bitness::Bits32 { (value as i32).into() } else { value as i64 };
+        let signed =
+            |value: u64| if self.bitness == Bitness::Bits32 { (value as i32).into() } else { value as i64 };
         let is_small = |value: u64| signed(value).unsigned_abs() < 1 << 30;
         self.addresses.iter().all(|address| NEARBY.contains(address))
             && self.bit_offset().is_none_or(|register| is_small(self.start.gpr[slot(register)]))

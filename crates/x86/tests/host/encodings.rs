@@ -57,7 +57,11 @@ pub(crate) fn draw(code: Code, bitness: Bitness, random: &mut Random) -> (Vec<u8
 fn candidate(info: &OpCodeInfo, bitness: Bitness, random: &mut Random) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(32);
     if random.chance(0.1) {
-        bytes.push(if bitness == Bitness::Bits64 { pick(random, &SEGMENTS) } else { pick(random, &FLAT_SEGMENTS) });
+        bytes.push(if bitness == Bitness::Bits64 {
+            pick(random, &SEGMENTS)
+        } else {
+            pick(random, &FLAT_SEGMENTS)
+        });
     }
     if info.address_size() == bitness as u32 / 2 || random.chance(0.1) {
         bytes.push(ADDRESS_SIZE);

@@ -112,8 +112,10 @@ fn compare_with_host(wanted: Family, bitness: Bitness) {
         eprintln!("skipped, as the host lacks them: {lacking:?}");
     }
     let (mut native, mut emulator) = (Native::new(), Emulator::new(host.vendor, bitness));
-    let failures: Vec<_> =
-        codes.iter().filter_map(|&code| try_encoding((code, bitness), &host, &mut native, &mut emulator)).collect();
+    let failures: Vec<_> = codes
+        .iter()
+        .filter_map(|&code| try_encoding((code, bitness), &host, &mut native, &mut emulator))
+        .collect();
     for (index, (line, detail)) in failures.iter().enumerate() {
         println!("{line}");
         if index < DETAILED_FAILURES {
@@ -149,7 +151,8 @@ fn every_advertised_encoding_is_implemented() {
         let mut codes = features::advertised_encodings(bitness);
         assert!(codes.len() > 1800, "only {} encodings were found", codes.len());
         codes.retain(|&code| {
-            is_selected(code) && !(0..16).all(|_| is_implemented(&encodings::draw(code, bitness, &mut random).1))
+            is_selected(code)
+                && !(0..16).all(|_| is_implemented(&encodings::draw(code, bitness, &mut random).1))
         });
         assert!(codes.is_empty(), "not implemented in {bitness:?}: {codes:?}");
     }

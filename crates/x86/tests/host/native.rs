@@ -124,7 +124,9 @@ extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut
 pub(crate) fn runs_32_bit_code() -> bool {
     let readable: u8;
     // SAFETY: `verr` only sets a flag.
-    unsafe { asm!("verr {:x}", "setz {}", in(reg) USER_CODE_32, out(reg_byte) readable, options(nomem, nostack)) };
+    unsafe {
+        asm!("verr {:x}", "setz {}", in(reg) USER_CODE_32, out(reg_byte) readable, options(nomem, nostack))
+    };
     readable != 0
 }
 

@@ -115,7 +115,11 @@ pub(crate) fn forgive(case: &Case, expected: &Outcome, actual: &mut Outcome, ven
         Fnstenv | Fnsave => copy_memory(12..28),
         // A pushed selector's upper bytes may be zeroed or left alone.
         Push if matches!(case.instruction.code(), Code::Pushq_FS | Code::Pushq_GS) => copy_memory(2..8),
-        Push if case.instruction.op0_register().is_segment_register() && case.instruction.stack_pointer_increment() == -4 => copy_memory(2..4),
+        Push if case.instruction.op0_register().is_segment_register()
+            && case.instruction.stack_pointer_increment() == -4 =>
+        {
+            copy_memory(2..4)
+        }
         Rcpps | Rcpss | Rsqrtps | Rsqrtss | Vrcpps | Vrcpss | Vrsqrtps | Vrsqrtss => {
             forgive_estimates(case, host, ours)
         }
@@ -165,7 +169,18 @@ fn forgive_fault(case: &Case, expected: &Outcome, actual: &mut Outcome) {
         || instruction.is_save_restore_instruction()
         || matches!(
             instruction.mnemonic(),
-            Enter | Pusha | Pushad | Popa | Popad | Fnsave | Frstor | Fnstenv | Fldenv | Maskmovq | Maskmovdqu | Vmaskmovdqu
+            Enter
+                | Pusha
+                | Pushad
+                | Popa
+                | Popad
+                | Fnsave
+                | Frstor
+                | Fnstenv
+                | Fldenv
+                | Maskmovq
+                | Maskmovdqu
+                | Vmaskmovdqu
         );
     let is_memory_fault = |ending| matches!(ending, Ending::PageFault { .. } | Ending::Protection);
     if many_accesses && is_memory_fault(expected.ending) && is_memory_fault(actual.ending) {

@@ -51,7 +51,9 @@ impl Kernel<'_> {
 impl<'a> Container<'a> {
     pub(super) fn read(binary: &'a [u8]) -> Result<Container<'a>, LoadError> {
         if binary.get(4) != Some(&ELFCLASS32) {
-            return Err(malformed("it is a Catalyst binary with 64-bit addresses; only those with 32 are read"));
+            return Err(malformed(
+                "it is a Catalyst binary with 64-bit addresses; only those with 32 are read",
+            ));
         }
         let symbols = symbols(binary)?;
         let (mut kernels, mut bytes) = (Vec::new(), 0);
@@ -90,7 +92,8 @@ fn symbols(binary: &[u8]) -> Result<BTreeMap<&str, &[u8]>, LoadError> {
         let name = str::from_utf8(table.symbol_name(Le, symbol).map_err(malformed)?);
         let Some(name) = name.ok().and_then(|name| name.strip_prefix("__OpenCL_")) else { continue };
         let section = sections.section(SectionIndex(symbol.st_shndx(Le).into())).map_err(malformed)?;
-        let contents = part(section.data(Le, binary).map_err(malformed)?, symbol.st_value(Le), symbol.st_size(Le));
+        let contents =
+            part(section.data(Le, binary).map_err(malformed)?, symbol.st_value(Le), symbol.st_size(Le));
         symbols.insert(name, contents.ok_or_else(|| malformed("a symbol lies outside its section"))?);
     }
     Ok(symbols)
@@ -110,7 +113,9 @@ impl<'a> Kernel<'a> {
         let metadata = Metadata::read(&String::from_utf8_lossy(metadata))?;
         if !CHIPS.contains(&&*metadata.device.to_lowercase()) {
             let device = metadata.device.escape_debug();
-            return Err(format!("is a Catalyst binary for {device}; only those for Southern Islands are read"));
+            return Err(format!(
+                "is a Catalyst binary for {device}; only those for Southern Islands are read"
+            ));
         }
         let (code, settings) = machine_encoding(inner).ok_or("has no machine code, or is damaged")?;
         Ok(Kernel { name: name.into(), metadata, code, settings })
@@ -124,7 +129,8 @@ fn machine_encoding(inner: &[u8]) -> Option<(&[u8], BTreeMap<u32, u32>)> {
     let aligned = &mut object::bytes_of_slice_mut(&mut words)[..inner.len()];
     aligned.copy_from_slice(inner);
     let header = FileHeader32::<Le>::parse(&*aligned).ok()?;
-    let (segments, sections) = (header.program_headers(Le, &*aligned).ok()?, header.sections(Le, &*aligned).ok()?);
+    let (segments, sections) =
+        (header.program_headers(Le, &*aligned).ok()?, header.sections(Le, &*aligned).ok()?);
 
     let dictionary = segments.iter().find(|segment| segment.p_type(Le) == ENCODING_DICTIONARY)?;
     let mut encodings = records::<5>(dictionary.data(Le, inner).ok()?);
@@ -135,7 +141,8 @@ fn machine_encoding(inner: &[u8]) -> Option<(&[u8], BTreeMap<u32, u32>)> {
         within(section.sh_offset(Le)) && sections.section_name(Le, section) == Ok(b".text")
     };
     let code = sections.iter().find(is_code)?.data(Le, inner).ok()?;
-    let is_notes = |segment: &&ProgramHeader32<Le>| segment.p_type(Le) == PT_NOTE && within(segment.p_offset(Le));
+    let is_notes =
+        |segment: &&ProgramHeader32<Le>| segment.p_type(Le) == PT_NOTE && within(segment.p_offset(Le));
     let notes = segments.iter().find(is_notes)?.data(Le, inner).ok()?;
     Some((code, records(note(notes, PROGRAM_INFO)?).map(|[address, value]| (address, value)).collect()))
 }

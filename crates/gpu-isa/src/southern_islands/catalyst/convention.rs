@@ -7,9 +7,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::super::abi::{
-    Entry, Header, LOCAL_GRANULE, MAX_LOCAL_BYTES, MAX_VECTOR_REGISTERS, UserData,
-};
+use super::super::abi::{Entry, Header, LOCAL_GRANULE, MAX_LOCAL_BYTES, MAX_VECTOR_REGISTERS, UserData};
 use super::super::instruction::bit;
 use super::super::wavefront::Code;
 use super::container::Kernel;
@@ -63,7 +61,8 @@ struct UserElement {
 impl UserElement {
     fn all_of(kernel: &Kernel) -> Vec<UserElement> {
         let element = |index: u32| {
-            let [class, slot, first] = [0, 1, 2].map(|field| kernel.setting(USER_ELEMENTS + 4 * index + field));
+            let [class, slot, first] =
+                [0, 1, 2].map(|field| kernel.setting(USER_ELEMENTS + 4 * index + field));
             UserElement { class, slot, first_register: first as usize }
         };
         (0..kernel.setting(USER_ELEMENT_COUNT).min(USER_REGISTERS as u32)).map(element).collect()
@@ -138,7 +137,9 @@ impl Convention {
                 scratch_bytes: 0,
             },
             argument_bytes,
-            first_settings: (kernel.setting(FLOAT_MODE) & 0xff) << 12 | CLAMPS_NAN | kernel.setting(IEEE_MODE) << 23,
+            first_settings: (kernel.setting(FLOAT_MODE) & 0xff) << 12
+                | CLAMPS_NAN
+                | kernel.setting(IEEE_MODE) << 23,
             second_settings: kernel.setting(SECOND_SETTINGS),
             user_data: UserData::Values(Vec::new()),
         };
@@ -207,8 +208,12 @@ impl Program for Convention {
         for (parameter, argument) in self.parameters.iter().zip(arguments) {
             let slot = &mut bytes[self.arguments_start() as usize + parameter.offset as usize..];
             match (parameter.passing, argument) {
-                (CatalystPassing::View(_) | CatalystPassing::ConstantBuffer(_), &Argument::Buffer(address)) => {
-                    let shares = self.parameters.iter().filter(|other| other.passing == parameter.passing).count() > 1;
+                (
+                    CatalystPassing::View(_) | CatalystPassing::ConstantBuffer(_),
+                    &Argument::Buffer(address),
+                ) => {
+                    let shares =
+                        self.parameters.iter().filter(|other| other.passing == parameter.passing).count() > 1;
                     if shares && !EVERYTHING.contains(&address) {
                         return Err(LaunchError::OutOfReach);
                     }
@@ -219,7 +224,9 @@ impl Program for Convention {
                     slot[..4].copy_from_slice(&(start as u32).to_le_bytes());
                     local_bytes = start.saturating_add(size);
                 }
-                (CatalystPassing::Value(size), Argument::Value { bytes, .. }) if bytes.len() == size as usize => {
+                (CatalystPassing::Value(size), Argument::Value { bytes, .. })
+                    if bytes.len() == size as usize =>
+                {
                     if parameter.extends_sign && bytes[bytes.len() - 1] >= 0x80 {
                         slot[..4].fill(0xff);
                     }
@@ -234,12 +241,19 @@ impl Program for Convention {
         Ok(Parameters { bytes, local_bytes: local_bytes.next_multiple_of(LOCAL_GRANULE) as u32 })
     }
 
-    fn bind(&self, arguments: &[Argument], address: u64, memory: &mut DeviceMemory) -> Option<Arc<dyn Program>> {
+    fn bind(
+        &self,
+        arguments: &[Argument],
+        address: u64,
+        memory: &mut DeviceMemory,
+    ) -> Option<Arc<dyn Program>> {
         let (buffer_table, view_table) = (address + GRID_BYTES, address + VIEW_TABLE_START);
         let arguments_start = address + self.arguments_start();
         let window = |passing| match passing {
             CatalystPassing::ConstantBuffer(0) => address..address + GRID_BYTES,
-            CatalystPassing::ConstantBuffer(1) => arguments_start..arguments_start + u64::from(self.header().argument_bytes),
+            CatalystPassing::ConstantBuffer(1) => {
+                arguments_start..arguments_start + u64::from(self.header().argument_bytes)
+            }
             _ => self.window(passing, arguments, memory),
         };
 
@@ -254,11 +268,15 @@ impl Program for Convention {
             registers[element.first_register..][..words.len()].copy_from_slice(&words);
         }
 
-        let buffers = (0..CONSTANT_BUFFERS)
-            .map(|slot| (buffer_table + u64::from(slot) * CONSTANT_BUFFER_ENTRY, CatalystPassing::ConstantBuffer(slot)));
-        let views = (0..self.views).map(|slot| (view_table + u64::from(slot) * VIEW_ENTRY, CatalystPassing::View(slot)));
-        let mut writes: Vec<(u64, Vec<u32>)> =
-            buffers.chain(views).map(|(place, passing)| (place, descriptor(window(passing)).into())).collect();
+        let buffers = (0..CONSTANT_BUFFERS).map(|slot| {
+            (buffer_table + u64::from(slot) * CONSTANT_BUFFER_ENTRY, CatalystPassing::ConstantBuffer(slot))
+        });
+        let views = (0..self.views)
+            .map(|slot| (view_table + u64::from(slot) * VIEW_ENTRY, CatalystPassing::View(slot)));
+        let mut writes: Vec<(u64, Vec<u32>)> = buffers
+            .chain(views)
+            .map(|(place, passing)| (place, descriptor(window(passing)).into()))
+            .collect();
         for (parameter, argument) in self.parameters.iter().zip(arguments) {
             if let Argument::Buffer(pointer) = *argument {
                 let offset = pointer.wrapping_sub(window(parameter.passing).start);

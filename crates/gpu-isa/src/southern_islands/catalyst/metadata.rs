@@ -89,8 +89,14 @@ impl Metadata {
             ["value", name, kind, count, _, offset, ..] => {
                 let count = number(count)?;
                 let padded = if count == 3 && !matches!(kind, "struct" | "union") { 4 } else { count };
-                let bytes = element_bytes(kind)?.checked_mul(padded).filter(|&bytes| bytes <= MAX_ARGUMENT_BYTES)?;
-                self.add(name, CatalystPassing::Value(bytes), offset, count == 1 && matches!(kind, "i8" | "i16"))?;
+                let bytes =
+                    element_bytes(kind)?.checked_mul(padded).filter(|&bytes| bytes <= MAX_ARGUMENT_BYTES)?;
+                self.add(
+                    name,
+                    CatalystPassing::Value(bytes),
+                    offset,
+                    count == 1 && matches!(kind, "i8" | "i16"),
+                )?;
             }
             ["reflection", index, type_name] => {
                 if let Some(parameter) = self.parameters.get_mut(number(index)? as usize) {

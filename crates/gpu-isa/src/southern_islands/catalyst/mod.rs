@@ -74,7 +74,11 @@ pub(super) fn load(binary: &[u8], memory: &mut DeviceMemory) -> Result<Module, L
             program: Arc::new(convention),
         }
     };
-    Ok(Module { address, kernels: kernels.into_iter().zip(starts).map(kernel).collect(), variables: Vec::new() })
+    Ok(Module {
+        address,
+        kernels: kernels.into_iter().zip(starts).map(kernel).collect(),
+        variables: Vec::new(),
+    })
 }
 
 pub(super) fn list(binary: &[u8]) -> Result<String, LoadError> {
