@@ -12,6 +12,11 @@ impl Random {
         Random { state: seed }
     }
 
+    /// The seed whose stream is the rest of this one.
+    pub fn rest(&self) -> u64 {
+        self.state
+    }
+
     /// The next 64 bits.
     #[inline]
     pub fn next_u64(&mut self) -> u64 {

@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
-use ergscope_linux::Launch;
+use ergscope_linux::{Launch, Surroundings};
 
 /// The user's variables that a guest gets. Any other would make results differ between users.
 const PASSED_ON: [&str; 4] = ["PATH", "HOME", "LANG", "LD_LIBRARY_PATH"];
@@ -30,6 +30,11 @@ pub(crate) struct GuestArgs {
 }
 
 impl GuestArgs {
+    /// Where the guests of a checkpoint go on.
+    pub(crate) fn surroundings(&self) -> Surroundings {
+        Surroundings { cwd: self.cwd.clone(), stdin: self.stdin.clone(), ..Surroundings::default() }
+    }
+
     /// How to start `command`, which is not empty. `variables` are set last.
     pub(crate) fn launch(&self, command: &[OsString], variables: &[(OsString, OsString)]) -> Launch {
         let is_passed_on =

@@ -14,6 +14,7 @@ mod mix;
 mod observations;
 mod profile_args;
 mod progress;
+mod start;
 mod stopwatch;
 mod terminal;
 

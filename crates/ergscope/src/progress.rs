@@ -32,13 +32,20 @@ pub(crate) struct ProgressLine {
     row: Option<u16>,
     /// The instructions after which the run stops, if that is known.
     goal: Option<u64>,
+    advice: &'static str,
 }
 
 impl ProgressLine {
     pub(crate) fn new(goal: Option<u64>) -> ProgressLine {
         let started = Instant::now();
         let due = terminal::is_capable(&io::stderr()).then(|| started + FIRST_DELAY);
-        ProgressLine { started, due, row: None, goal }
+        ProgressLine { started, due, row: None, goal, advice: " Ctrl-C stops and keeps the results." }
+    }
+
+    /// For a run that Ctrl-C leaves nothing of.
+    pub(crate) fn without_results(mut self) -> ProgressLine {
+        self.advice = "";
+        self
     }
 
     pub(crate) fn update(&mut self, instructions: u64) {
@@ -65,10 +72,7 @@ impl ProgressLine {
         let share = self.goal.map_or(String::new(), |goal| format!(" ({:.0}%)", 100.0 * done / goal as f64));
         let (rate, seconds) = (rounded(done / elapsed.as_secs_f64()), elapsed.as_secs());
         let clock = format!("{}:{:02}", seconds / 60, seconds % 60);
-        format!(
-            "{clock}  {} instructions{share}, {rate}/s. Ctrl-C stops and keeps the results.",
-            rounded(done)
-        )
+        format!("{clock}  {} instructions{share}, {rate}/s.{}", rounded(done), self.advice)
     }
 
     /// Gives the row back.

@@ -47,10 +47,9 @@ impl Kernel {
                 self.thread_mut().call = Some(Call { number, args, ..Call::default() });
                 self.counters.system_calls += 1;
             }
-            // The counter is invariant: it ticks at the first core's frequency on every core.
             Trap::ReadTimestamp => {
-                let ticks = u128::from(self.now) * u128::from(self.platform.cores[0].mhz) / 1000;
-                trap.complete(&mut self.thread_mut().registers, ticks as u64);
+                let ticks = self.timestamp_counter();
+                trap.complete(&mut self.thread_mut().registers, ticks);
             }
             Trap::ReadRandom { .. } => {
                 let bits = self.random.next_u64();
@@ -59,6 +58,12 @@ impl Kernel {
             Trap::Marker(_) => {}
             _ => self.take_fault(trap),
         }
+    }
+
+    /// The counter is invariant: it ticks at the first core's frequency on every core.
+    pub(crate) fn timestamp_counter(&self) -> u64 {
+        let ticks = u128::from(self.now) * u128::from(self.platform.cores[0].mhz) / 1000;
+        (ticks as u64).wrapping_add(self.timestamp_offset)
     }
 
     /// Runs the current thread's call and delivers its signals. Tells whether the thread is still on its cpu.

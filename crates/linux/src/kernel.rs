@@ -1,6 +1,7 @@
 //! The kernel's state, and what a timing model asks of it between entries.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use ergscope_engine::{Group, Random, Recorder};
 use ergscope_vm::{Memory, SpaceId};
@@ -8,7 +9,7 @@ use ergscope_x86::{CodeCache, Cpuid, Outcome, Trace};
 
 use crate::counters::Counters;
 use crate::errno::{EINVAL, ENOMEM};
-use crate::fs::{Inodes, Locks, OpenFile};
+use crate::fs::{Inodes, Intake, Locks, OpenFile};
 use crate::ipc::Channel;
 use crate::library::Library;
 use crate::mm::AddressSpace;
@@ -27,6 +28,8 @@ pub struct Kernel {
     pub(crate) credentials: Credentials,
 
     pub(crate) now: u64,
+    /// Added to the time-stamp counter, so that it goes on from a checkpoint of a machine with another clock.
+    pub(crate) timestamp_offset: u64,
     /// The cpu that has entered, and the thread on whose behalf the kernel works.
     pub(crate) cpu: usize,
     pub(crate) current: Tid,
@@ -50,20 +53,24 @@ pub struct Kernel {
     pub(crate) channels: Table<Channel>,
     pub(crate) inodes: Inodes,
     pub(crate) locks: Locks,
+    pub(crate) intake: Intake,
     pub(crate) libraries: Vec<Library>,
     /// The process group that the guest believes to own the terminal.
     pub(crate) foreground: Pid,
 
     pub(crate) random: Random,
     pub(crate) counters: Counters,
-    ending: Option<Ending>,
-    warned: BTreeSet<String>,
-    warnings: Vec<String>,
+    pub(crate) ending: Option<Ending>,
+    pub(crate) warned: BTreeSet<String>,
+    pub(crate) warnings: Vec<String>,
 }
 
 /// A program that the caller started.
 pub(crate) struct Launched {
     pub(crate) pid: Pid,
+    pub(crate) command: Vec<String>,
+    /// Where it started.
+    pub(crate) directory: PathBuf,
     pub(crate) ending: Option<Ending>,
 }
 
@@ -79,6 +86,7 @@ impl Kernel {
             cpuid: platform.cpuid(),
             credentials: Credentials::of_host(),
             now: 0,
+            timestamp_offset: 0,
             cpu: 0,
             current: 0,
             sched: Scheduler::new(&platform),
@@ -97,6 +105,7 @@ impl Kernel {
             channels: Table::default(),
             inodes: Inodes::default(),
             locks: Locks::default(),
+            intake: Intake::default(),
             libraries: Vec::new(),
             foreground: LAUNCHER + 1,
             random: Random::new(platform.seed),

@@ -5,10 +5,12 @@
 //! [`RoundRobin`] is the smallest such caller.
 //!
 //! `entry` is the way in and out, `syscall` the table of calls, and `i386` the table for 32-bit programs. The
-//! handlers are in `task` (threads and processes), `mm`, `fs`, `ipc`, `signal` and `time`. `sched` decides who runs, `loader` builds a program's
-//! address space, and `synthetic` writes `/proc`, `/sys` and `/dev`.
+//! handlers are in `task` (threads and processes), `mm`, `fs`, `ipc`, `signal` and `time`. `sched` decides who
+//! runs, `loader` builds a program's address space, and `synthetic` writes `/proc`, `/sys` and `/dev`.
+//! `checkpoint` saves and restores it all.
 
 mod abi;
+mod checkpoint;
 mod counters;
 mod entry;
 mod errno;
@@ -34,6 +36,7 @@ mod task;
 mod time;
 mod user;
 
+pub use checkpoint::{SavedKernel, Snapshot, Surroundings};
 pub use i386::DriverRequest;
 pub use kernel::Kernel;
 pub use launch::{Ending, Idle, Launch, LoadError};

@@ -129,6 +129,19 @@ impl Kernel {
         self.libraries.push(Library { stem, bitness, image, file: None });
     }
 
+    /// The stem of the provided library that a host file is.
+    pub(crate) fn library_stem(&self, id: ergscope_vm::FileId) -> Option<&'static str> {
+        let is_it = |file: &File| rustix::fs::fstat(file).is_ok_and(|stat| crate::fs::host_id(&stat) == id);
+        self.libraries
+            .iter()
+            .find(|library| library.file.as_ref().is_some_and(is_it))
+            .map(|library| library.stem)
+    }
+
+    pub(crate) fn library_file(&mut self, stem: &str) -> Option<File> {
+        self.libraries.iter_mut().find(|library| library.stem == stem)?.open().ok().map(File::from)
+    }
+
     /// Loaders open libraries with just these flags. A linker or `cp` does not, and gets the host's file.
     pub(crate) fn open_library(&mut self, path: &[u8], options: u32) -> Answer<Option<FileId>> {
         let by_loader = options & !flags::LARGE_FILE == flags::READ_ONLY | flags::CLOSE_ON_EXEC;

@@ -30,7 +30,7 @@ impl Kernel {
             confinement: affinity.clone(),
             group: pid,
             session: LAUNCHER,
-            cwd,
+            cwd: cwd.clone(),
             umask: 0o022,
             limits: Limits::new(&self.platform),
             nice: 0,
@@ -48,7 +48,9 @@ impl Kernel {
             self.processes.take(pid);
             return Err(error);
         }
-        self.launched.push(Launched { pid, ending: None });
+        let words = std::iter::once(&launch.program).chain(&launch.args);
+        let command = words.map(|word| word.to_string_lossy().into()).collect();
+        self.launched.push(Launched { pid, command, directory: cwd, ending: None });
         self.counters.processes += 1;
         self.start_thread(pid, thread);
         Ok(pid)

@@ -25,6 +25,21 @@ impl<T> Table<T> {
         number
     }
 
+    /// A table of these objects, whose numbers rise and are not absurd.
+    pub(crate) fn of(objects: Vec<(u32, T)>) -> Option<Table<T>> {
+        const MOST_OBJECTS: u32 = 1 << 24;
+        let mut table = Table::default();
+        for (number, value) in objects {
+            if !(table.slots.len() as u32..MOST_OBJECTS).contains(&number) {
+                return None;
+            }
+            table.put(number, value);
+        }
+        table.free =
+            (0..table.slots.len() as u32).rev().filter(|&number| table.get(number).is_none()).collect();
+        Some(table)
+    }
+
     /// Removes what `add` stored.
     pub(crate) fn remove(&mut self, number: u32) -> T {
         self.free.push(number);

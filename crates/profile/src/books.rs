@@ -54,6 +54,8 @@ pub(crate) struct Books {
     pub(crate) phases: Phases,
     pub(crate) timeline: Timeline,
     pub(crate) tracing: bool,
+    /// Whether the guest has turned it on or off.
+    pub(crate) guest_sets_tracing: bool,
     /// What flame graphs show.
     weight: Counter,
     /// The first entry point that began within another.
@@ -68,6 +70,7 @@ impl Books {
             phases: Phases::default(),
             timeline: Timeline::default(),
             tracing: !options.trace_off,
+            guest_sets_tracing: false,
             weight: if timed { Counter::Cycles } else { Counter::Instructions },
             first_nested: None,
         }
@@ -144,6 +147,7 @@ impl Books {
     /// Follows a marker at `now`, when every cpu has drained. `recording` says whether the run is being counted.
     pub(crate) fn follow_machine_marker(&mut self, marker: MachineMarker, now: f64, recording: bool) {
         let tracing = if let MachineMarker::Tracing(on) = marker { on } else { self.tracing };
+        self.guest_sets_tracing |= matches!(marker, MachineMarker::Tracing(_));
         self.phases.pass(now, recording && tracing, &mut self.timeline);
         match marker {
             MachineMarker::PhaseBegin(name) => self.phases.begin(name.as_deref(), &mut self.entries),

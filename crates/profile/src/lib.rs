@@ -24,6 +24,7 @@ mod timeline;
 pub use counts::Counter;
 pub(crate) use counts::Counts;
 pub use konata::PipelineTrace;
+pub use markers::SavedMarkers;
 pub use options::{Charm, Multiplexing, Options, Region, Switch};
 pub use output::{File, Profile};
 pub use profiler::Profiler;

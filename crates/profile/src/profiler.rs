@@ -10,7 +10,7 @@ use ergscope_x86::uop::Cracked;
 
 use crate::books::{Books, Thread};
 use crate::follower::{Follower, Transfer, Way};
-use crate::markers::{MachineMarker, Marker, RegionWatch};
+use crate::markers::{MachineMarker, Marker, RegionWatch, SavedMarkers};
 use crate::steps::{Event, Steps};
 use crate::symbols::{Samples, Symbols};
 use crate::{Counter, Options, Profile, Region, energy};
@@ -75,6 +75,17 @@ impl Profiler {
             region,
             options,
         }
+    }
+
+    /// What the guests' markers have said so far, for a checkpoint.
+    pub fn save_markers(&self) -> SavedMarkers {
+        SavedMarkers::of(&self.region, &self.books, self.has_markers)
+    }
+
+    /// Has a new profiler go on from a checkpoint.
+    pub fn restore_markers(&mut self, saved: &SavedMarkers) {
+        self.has_markers |= saved.restore(&mut self.region, &mut self.books);
+        self.inside = self.region.is_inside();
     }
 
     /// What it was asked for.

@@ -72,6 +72,11 @@ impl Accelerator {
         self.runtime.get_or_insert_with(|| Runtime::new(device_info(config))).call(kernel, cpu, call, now);
     }
 
+    /// Whether a guest has called OpenCL or CUDA.
+    pub(crate) fn is_open(&self) -> bool {
+        self.runtime.is_some()
+    }
+
     /// Whether the machine has a GPU that is yet to be built. Until then, its work waits.
     #[inline]
     pub(crate) fn is_unbuilt(&self) -> bool {

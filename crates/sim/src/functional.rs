@@ -24,7 +24,7 @@ pub(crate) struct Functional {
     clock: Clock,
     /// The guest's clock: whole nanoseconds, and the rest.
     nanos: u64,
-    fraction: Time,
+    pub(crate) fraction: Time,
     /// The cycles in which any cpu was busy.
     pub(crate) cycles: u64,
     /// The cpus that have a thread or want one, in order.

@@ -4,6 +4,7 @@
 //! cores and caches. [`Simulation`] takes a run through its phases and reads the counters.
 
 mod accelerator;
+mod checkpoint;
 mod detailed;
 mod functional;
 mod gpu_trace;
@@ -19,6 +20,7 @@ mod timed_gpu;
 mod timeline;
 
 pub use accelerator::Launched;
+pub use checkpoint::CheckpointHeader;
 pub use observe::{AccessMap, MapOptions, MappedRegion, Observations, Samples};
 pub use options::{Mode, Options};
 pub use simulation::{Ending, Error, Finished, Progress, Simulation, definitions};

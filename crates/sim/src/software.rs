@@ -10,6 +10,7 @@ use ergscope_x86::uop::Cracked;
 use ergscope_x86::{Trace, Trap};
 
 use crate::accelerator::Accelerator;
+use crate::checkpoint::Past;
 use crate::observe::Maps;
 use crate::programs::Programs;
 
@@ -19,6 +20,8 @@ pub(crate) struct Software {
     pub(crate) maps: Maps,
     pub(crate) profiler: Profiler,
     pub(crate) accelerator: Accelerator,
+    /// What a checkpoint has handed on.
+    pub(crate) past: Past,
     /// Instructions executed since the start.
     pub(crate) executed: u64,
     /// The value of `executed` at which the current phase ends.
@@ -50,6 +53,7 @@ impl Software {
             accelerator: Accelerator::new(machine),
             programs: Programs::new(programs),
             maps: Maps::new(Default::default(), machine),
+            past: Past::default(),
             executed: 0,
             limit: 0,
             held: None,

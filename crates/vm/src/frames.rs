@@ -19,8 +19,8 @@ const MAX_FRAMES: u64 = 1 << 28;
 pub(crate) struct Frames {
     bytes: MmapRaw,
     /// How many page tables and objects hold each frame that was ever handed out.
-    holders: Vec<u32>,
-    free: Vec<Frame>,
+    pub(crate) holders: Vec<u32>,
+    pub(crate) free: Vec<Frame>,
 }
 
 impl Frames {

@@ -18,6 +18,7 @@ mod objects;
 mod page_table;
 mod paging;
 mod regions;
+mod saved;
 mod space;
 mod tlb;
 
@@ -26,6 +27,7 @@ pub use mapping::Backing;
 pub use memory::{Memory, SpaceId};
 pub use objects::FileId;
 pub use regions::{Inheritance, Protection, Region};
+pub use saved::{MappedFile, SavedMemory};
 pub use space::Space;
 pub use tlb::RawTlb;
 

@@ -49,9 +49,9 @@ pub(crate) struct State {
 
 /// The guest's memory. Dropping it writes shared file mappings back.
 pub struct Memory {
-    state: State,
-    tlbs: Vec<Box<Tlb>>,
-    dropped: Vec<SpaceId>,
+    pub(crate) state: State,
+    pub(crate) tlbs: Vec<Box<Tlb>>,
+    pub(crate) dropped: Vec<SpaceId>,
 }
 
 impl Memory {

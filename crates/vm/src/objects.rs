@@ -31,14 +31,14 @@ pub(crate) const ALL_INDICES: Range<u64> = 0..1 << 52;
 
 #[derive(Default)]
 pub(crate) struct Object {
-    file: Option<(FileId, File)>,
+    pub(crate) file: Option<(FileId, File)>,
     pub(crate) size: u64,
     pub(crate) pages: PageTable,
     /// Pages that may have changed since they were written back. Only these have write TLB entries.
     pub(crate) dirty: BTreeSet<u64>,
     /// Pages in which some space may be watching code.
     pub(crate) watched: BTreeMap<u64, Marks>,
-    regions: usize,
+    pub(crate) regions: usize,
 }
 
 impl Object {
@@ -108,11 +108,11 @@ impl Object {
 
 #[derive(Default)]
 pub(crate) struct Objects {
-    all: BTreeMap<ObjectId, Object>,
-    files: BTreeMap<FileId, ObjectId>,
-    next: ObjectId,
+    pub(crate) all: BTreeMap<ObjectId, Object>,
+    pub(crate) files: BTreeMap<FileId, ObjectId>,
+    pub(crate) next: ObjectId,
     /// Objects that lost their last region, perhaps only for the moment of a split or a move.
-    released: Vec<ObjectId>,
+    pub(crate) released: Vec<ObjectId>,
     pub(crate) warnings: Vec<String>,
 }
 

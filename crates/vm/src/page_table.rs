@@ -36,6 +36,14 @@ impl PageTable {
         self.leaves.values().flat_map(|leaf| leaf.iter().copied()).filter(|&frame| frame != ABSENT)
     }
 
+    /// The resident pages in order, with their frames.
+    pub(crate) fn entries(&self) -> impl Iterator<Item = (u64, Frame)> {
+        let leaves = self.leaves.iter();
+        leaves
+            .flat_map(|(&index, leaf)| (index * LEAF_PAGES..).zip(**leaf))
+            .filter(|&(_, frame)| frame != ABSENT)
+    }
+
     /// Removes the resident pages of a range, and returns them in order with their frames.
     pub(crate) fn take(&mut self, pages: Range<u64>) -> Vec<(u64, Frame)> {
         let mut taken = Vec::new();

@@ -17,6 +17,7 @@ mod marker;
 mod op;
 mod registers;
 mod run;
+mod saved;
 mod simd;
 #[cfg(test)]
 mod tests;
@@ -31,5 +32,6 @@ pub use cpuid::{Cache, CacheKind, Cpuid, Description, Vendor};
 pub use disassemble::{Line, Syntax, disassemble};
 pub use registers::{Bitness, Gprs, Registers, gpr};
 pub use run::{Outcome, run, run_block};
+pub use saved::{SavedCode, SavedRegisters};
 pub use trace::{Access, Trace};
 pub use trap::Trap;

@@ -4,6 +4,7 @@
 
 mod bench;
 mod cc;
+mod checkpoint;
 mod counters;
 mod diff;
 mod disasm;
@@ -27,6 +28,8 @@ pub(crate) enum Command {
     Run(Box<run::Args>),
     /// Simulate a trace that Accel-Sim recorded on an NVIDIA GPU
     Replay(replay::Args),
+    /// Run a program fast to a point, and save it there for `run --restore`
+    Checkpoint(Box<checkpoint::Args>),
     /// Print the summary of an earlier run
     Report(report::Args),
     /// Draw a figure of an earlier run, as SVG, PNG, PDF or EPS
@@ -65,6 +68,7 @@ impl Command {
         match self {
             Command::Run(args) => run::run(*args),
             Command::Replay(args) => replay::run(args),
+            Command::Checkpoint(args) => checkpoint::run(*args),
             Command::Report(args) => report::run(args),
             Command::Plot(args) => plot::run(args),
             Command::Diff(args) => diff::run(args),

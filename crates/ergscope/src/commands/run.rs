@@ -2,34 +2,30 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use ergscope_engine::Bytes;
 use ergscope_report::{page, printable, summary};
 use ergscope_results::{
-    self as results, Destination, Ending, Folder, PAGE_FILE, Program, Results, Run, Writer, write_whole,
+    self as results, Destination, Ending, Folder, PAGE_FILE, Results, Run, Writer, write_whole,
 };
-use ergscope_sim::{self as sim, MapOptions, Options, Simulation};
+use ergscope_sim::{self as sim, MapOptions, Options};
 
 use crate::guest::GuestArgs;
 use crate::machine_args::MachineArgs;
-use crate::mix::{self, Member};
 use crate::profile_args::ProfileArgs;
+use crate::start::StartArgs;
 use crate::stopwatch::Stopwatch;
 use crate::{FAILED, SIGNALLED, count, drive, terminal};
 
 #[derive(clap::Args)]
 #[command(
-    override_usage = "ergscope run [OPTIONS] -- PROGRAM [ARGS]...\n       ergscope run [OPTIONS] --mix FILE.toml"
+    override_usage = "ergscope run [OPTIONS] -- PROGRAM [ARGS]...\n       ergscope run [OPTIONS] --mix FILE.toml\n       ergscope run [OPTIONS] --restore FILE"
 )]
 pub(crate) struct Args {
-    /// The program, found on PATH as a shell would, and its arguments
-    #[arg(value_name = "PROGRAM", trailing_var_arg = true, required_unless_present = "mix")]
-    command: Vec<OsString>,
-    /// Run the programs of this file at once, each on its cores
-    #[arg(long, value_name = "FILE.toml", conflicts_with = "command")]
-    mix: Option<PathBuf>,
+    #[command(flatten)]
+    start: StartArgs,
     /// Write the results here [default: a new folder under ergscope-out/]
     #[arg(short, long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -82,15 +78,11 @@ pub(super) enum Mode {
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let stopwatch = Stopwatch::start();
     let machine = args.machine.load()?;
-    let members = match &args.mix {
-        Some(path) => mix::read(path, &machine, &args.guest)?,
-        None => vec![Member { launch: args.guest.launch(&args.command, &[]), cores: Vec::new() }],
-    };
+    let start = args.start.read(&machine, &args.guest)?;
     let timed = !matches!(args.measuring.mode, Mode::Functional);
-    let profile = args.profile.options(timed, &args.subject(), &machine.name)?;
+    let profile = args.profile.options(timed, &args.start.subject(), &machine.name)?;
     let mut writer = Writer::new(args.destination(), machine.to_toml())?;
-    let launches: Vec<_> = members.iter().map(|member| member.launch.clone()).collect();
-    let simulation = Simulation::new(&machine, &launches, args.measuring.options())?.with_profile(profile);
+    let simulation = start.simulation(&machine, args.measuring.options())?.with_profile(profile);
 
     let outcome = drive::to_the_end(simulation, &mut writer, args.measuring.goal())?;
     let run = Run {
@@ -99,7 +91,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         machine: machine.name.clone(),
         settings: args.machine.settings,
         mode: args.measuring.mode.into(),
-        programs: members.into_iter().map(program).collect(),
+        programs: start.programs(),
         skip: args.measuring.skip,
         warmup: args.measuring.warmup,
         status: exit_status(&outcome.ending),
@@ -123,17 +115,10 @@ pub(super) fn publish(writer: Writer, results: &Results) -> anyhow::Result<ExitC
 }
 
 impl Args {
-    /// The name of the program or the mix.
-    fn subject(&self) -> String {
-        let subject =
-            self.mix.as_ref().map_or_else(|| Path::new(&self.command[0]).file_name(), |mix| mix.file_stem());
-        subject.unwrap_or_default().to_string_lossy().into()
-    }
-
     fn destination(&self) -> Destination {
         match &self.out {
             Some(path) => Destination::Folder { path: path.clone(), force: self.force },
-            None => Destination::New { label: self.subject() },
+            None => Destination::New { label: self.start.subject() },
         }
     }
 }
@@ -183,10 +168,6 @@ fn write_page(folder: &Folder) {
     if let Err(error) = written {
         terminal::warn(&format!("there is no {PAGE_FILE}: {error}"));
     }
-}
-
-fn program(Member { launch, cores }: Member) -> Program {
-    Program { command: std::iter::once(&launch.program).chain(&launch.args).map(lossy).collect(), cores }
 }
 
 pub(super) fn lossy(word: &OsString) -> String {

@@ -3,6 +3,7 @@
 mod bad_input;
 #[cfg(feature = "slow-tests")]
 mod browser;
+mod checkpoints;
 mod cuda;
 mod figures;
 mod gpu;

@@ -1,5 +1,6 @@
 //! Listing directories, in sorted order, and the working directory.
 
+use std::ffi::OsStr;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 
@@ -19,16 +20,16 @@ pub(crate) struct Directory {
     /// Absent for a synthetic directory.
     pub(super) fd: Option<OwnedFd>,
     /// Taken at the first read, and again after a rewind.
-    listing: Option<Vec<Listed>>,
+    pub(super) listing: Option<Vec<Listed>>,
     /// The index of the next entry.
     pub(super) position: u64,
 }
 
 #[derive(Debug)]
-struct Listed {
-    name: Vec<u8>,
-    inode: u64,
-    kind: FileType,
+pub(super) struct Listed {
+    pub(super) name: Vec<u8>,
+    pub(super) inode: u64,
+    pub(super) kind: FileType,
 }
 
 impl Directory {
@@ -97,6 +98,10 @@ impl Kernel {
         entries.sort_by_cached_key(|entry| {
             (!matches!(entry.file_name().to_bytes(), b"." | b".."), entry.file_name().to_owned())
         });
+        for entry in entries.iter().filter(|entry| !matches!(entry.file_name().to_bytes(), b"." | b"..")) {
+            let path = self.files[file].path.join(OsStr::from_bytes(entry.file_name().to_bytes()));
+            self.inodes.note_path(HostId { device, inode: entry.ino() }, &path);
+        }
         let listed = entries.iter().map(|entry| Listed {
             name: entry.file_name().to_bytes().to_vec(),
             inode: self.inodes.number_in_listing(HostId { device, inode: entry.ino() }),

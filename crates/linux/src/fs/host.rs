@@ -11,7 +11,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno as HostError;
 
 use super::inodes::host_id;
-use super::{FileId, Kind};
+use super::{FileId, Kind, Stream};
 use crate::errno::*;
 use crate::sched::{Event, OnSignal, WaitKey};
 use crate::time::timespec;
@@ -97,7 +97,13 @@ impl Kernel {
                 self.block(&[WaitKey::Host(file)], OnSignal::Restartable)
             }
             Err(HostError::AGAIN | HostError::INTR) => self.pause_host_waits(file),
-            result => Ok(result.map(|_| bytes)?),
+            Err(error) => Err(error.into()),
+            Ok(_) => {
+                if class == Class::Stream && self.files[file].stream.is_some_and(Stream::is_input) {
+                    self.intake.add(&bytes);
+                }
+                Ok(bytes)
+            }
         }
     }
 

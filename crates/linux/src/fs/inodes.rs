@@ -33,6 +33,16 @@ pub(super) struct Inode {
     /// The channel of a FIFO that guests have open.
     pub(super) channel: Option<ChannelId>,
     pub(super) fifo_owner: FifoOwner,
+    pub(super) history: History,
+}
+
+/// What the guest has done to a file, which decides whether a checkpoint holds its content.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum History {
+    Found,
+    Modified,
+    /// Created or emptied, so that all its content is the guest's.
+    Made,
 }
 
 /// Who is at the other end of a FIFO.
@@ -50,15 +60,17 @@ pub(super) enum FifoOwner {
 pub(crate) struct Inodes {
     pub(super) of_host: BTreeMap<HostId, Inode>,
     /// Files that the guest has seen only in a listing.
-    listed: BTreeMap<HostId, u64>,
-    synthetic: BTreeMap<PathBuf, u64>,
-    devices: Vec<u64>,
-    count: u64,
+    pub(super) listed: BTreeMap<HostId, u64>,
+    /// The path by which the guest last met each file. A checkpoint finds it there on any host.
+    pub(super) paths: BTreeMap<HostId, PathBuf>,
+    pub(super) synthetic: BTreeMap<PathBuf, u64>,
+    pub(super) devices: Vec<u64>,
+    pub(super) count: u64,
 }
 
 // The fields' types differ between hosts.
 #[allow(clippy::unnecessary_cast)]
-pub(super) fn host_id(stat: &Stat) -> HostId {
+pub(crate) fn host_id(stat: &Stat) -> HostId {
     HostId { device: stat.st_dev as u64, inode: stat.st_ino as u64 }
 }
 
@@ -79,9 +91,14 @@ impl Inodes {
         if !self.of_host.contains_key(&id) {
             let number = self.listed.remove(&id).unwrap_or_else(|| self.fresh_number());
             let times = Times::all([stat.st_mtime as u64, stat.st_mtime_nsec as u64]);
-            self.of_host.insert(id, Inode { number, times, channel: None, fifo_owner: FifoOwner::Unknown });
+            let (fifo_owner, history) = (FifoOwner::Unknown, History::Found);
+            self.of_host.insert(id, Inode { number, times, channel: None, fifo_owner, history });
         }
         self.of_host.get_mut(&id).expect("it was just added")
+    }
+
+    pub(super) fn note_path(&mut self, id: HostId, path: &Path) {
+        self.paths.insert(id, path.components().collect());
     }
 
     pub(super) fn number_in_listing(&mut self, id: HostId) -> u64 {
@@ -125,22 +142,30 @@ impl Kernel {
     /// Gives a file a new number, whether or not the host used an old inode again.
     pub(crate) fn note_created(&mut self, stat: &Stat) {
         let (number, times) = (self.inodes.fresh_number(), Times::all(self.timestamp()));
+        let (fifo_owner, history) = (FifoOwner::Guest, History::Made);
         self.inodes
             .of_host
-            .insert(host_id(stat), Inode { number, times, channel: None, fifo_owner: FifoOwner::Guest });
+            .insert(host_id(stat), Inode { number, times, channel: None, fifo_owner, history });
     }
 
     pub(super) fn note_modified(&mut self, id: HostId) {
         let now = self.timestamp();
         if let Some(inode) = self.inodes.of_host.get_mut(&id) {
             (inode.times.modified, inode.times.changed) = (now, now);
+            inode.history = inode.history.max(History::Modified);
         }
     }
 
     /// An entry at `path` came or went, which modifies its directory.
     pub(super) fn note_entry_changed(&mut self, path: &Path) {
-        if let Some(Ok(stat)) = path.parent().map(rustix::fs::lstat) {
+        if let Ok(stat) = rustix::fs::lstat(path) {
+            self.inodes.note_path(host_id(&stat), path);
+        }
+        if let Some(parent) = path.parent()
+            && let Ok(stat) = rustix::fs::lstat(parent)
+        {
             self.inodes.of(&stat);
+            self.inodes.note_path(host_id(&stat), parent);
             self.note_modified(host_id(&stat));
         }
     }

@@ -220,6 +220,7 @@ impl Kernel {
         )?;
         let stat = rustix::fs::fstat(&fd)?;
         self.inodes.of(&stat);
+        self.inodes.note_path(host_id(&stat), &self.path_of(&node));
         self.memory.flush_file(host_id(&stat), 0..u64::MAX)?;
         rustix::fs::ftruncate(&fd, length)?;
         self.memory.file_changed(host_id(&stat), 0..0);

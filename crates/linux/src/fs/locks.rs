@@ -16,7 +16,7 @@ const WRITE_LOCK: u64 = 1;
 const UNLOCK: u64 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Owner {
+pub(super) enum Owner {
     Process(Pid),
     Description(FileId),
     /// `flock` locks, which never conflict with the other two kinds.
@@ -24,11 +24,11 @@ enum Owner {
 }
 
 #[derive(Clone, Debug)]
-struct Lock {
-    owner: Owner,
-    taker: Pid,
-    bytes: Range<u64>,
-    exclusive: bool,
+pub(super) struct Lock {
+    pub(super) owner: Owner,
+    pub(super) taker: Pid,
+    pub(super) bytes: Range<u64>,
+    pub(super) exclusive: bool,
 }
 
 impl Lock {
@@ -48,7 +48,7 @@ pub(super) enum LockCall {
 
 /// The locks on each inode.
 #[derive(Debug, Default)]
-pub(crate) struct Locks(BTreeMap<u64, Vec<Lock>>);
+pub(crate) struct Locks(pub(super) BTreeMap<u64, Vec<Lock>>);
 
 impl Locks {
     pub(crate) fn holders(&self, inode: u64) -> impl Iterator<Item = Pid> {

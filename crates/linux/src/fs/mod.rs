@@ -11,7 +11,9 @@ mod locks;
 mod names;
 mod open;
 mod path;
+pub(crate) mod saved;
 mod status;
+mod streams;
 mod terminal;
 
 use std::os::fd::{AsFd, BorrowedFd};
@@ -19,12 +21,14 @@ use std::path::PathBuf;
 
 pub(crate) use descriptors::Descriptors;
 pub(crate) use host::{Class, HostFile, raise_host_file_limit};
-pub(crate) use inodes::Inodes;
+pub(crate) use inodes::{Inodes, host_id};
 pub(crate) use io::Transfer;
 pub(crate) use locks::Locks;
 pub(crate) use path::{CWD, EMPTY_PATH, Follow, NO_FOLLOW, Place, REMOVE_DIRECTORY};
+pub(crate) use streams::Intake;
 
 use self::directory::Directory;
+use self::streams::Stream;
 use crate::ipc::{Endpoint, Epoll, EventFile};
 use crate::signal::SignalSet;
 use crate::time::TimerFile;
@@ -63,6 +67,7 @@ pub(crate) struct OpenFile {
     /// The epoll sets that hold it.
     pub(crate) watchers: Vec<FileId>,
     references: u32,
+    stream: Option<Stream>,
 }
 
 #[derive(Debug)]
@@ -97,7 +102,7 @@ impl OpenFile {
     pub(crate) fn new(kind: Kind, flags: u32, path: PathBuf, inode: u64) -> OpenFile {
         use flags::*;
         let flags = flags & !(CREATE | EXCLUSIVE | TRUNCATE | CLOSE_ON_EXEC);
-        OpenFile { kind, flags, path, inode, watchers: Vec::new(), references: 0 }
+        OpenFile { kind, flags, path, inode, watchers: Vec::new(), references: 0, stream: None }
     }
 
     pub(crate) fn readable(&self) -> bool {

@@ -116,7 +116,9 @@ impl Kernel {
         let moves = [(&from, &to), (&to, &from)];
         let moves = &moves[..if options.contains(RenameFlags::EXCHANGE) { 2 } else { 1 }];
         let open = self.files.values_mut().map(|file| &mut file.path);
-        for path in open.chain(self.processes.values_mut().map(|process| &mut process.heritage.cwd)) {
+        let cwds = self.processes.values_mut().map(|process| &mut process.heritage.cwd);
+        let known = moves.iter().any(|(_, new)| new.is_dir()).then(|| self.inodes.paths.values_mut());
+        for path in open.chain(cwds).chain(known.into_iter().flatten()) {
             if let Some(moved) =
                 moves.iter().find_map(|(old, new)| Some(new.join(path.strip_prefix(old).ok()?)))
             {

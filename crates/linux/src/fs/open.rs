@@ -8,16 +8,16 @@ use rustix::fs::{FileType, MemfdFlags, Mode, OFlags, Stat};
 
 use super::directory::Directory;
 use super::flags::*;
-use super::inodes::{FifoOwner, Times, host_id};
+use super::inodes::{FifoOwner, History, Times, host_id};
 use super::path::Node;
-use super::{Class, FileId, Follow, HostFile, Kind, OpenFile};
+use super::{Class, FileId, Follow, HostFile, Kind, OpenFile, Stream};
 use crate::errno::*;
 use crate::ipc::ChannelId;
 use crate::sched::{OnSignal, WaitKey};
 use crate::synthetic::{Entry, device_by_number};
 use crate::{Kernel, Launch, LoadError};
 
-fn host_flags(flags: u32) -> OFlags {
+pub(super) fn host_flags(flags: u32) -> OFlags {
     let same = [
         (WRITE_ONLY, OFlags::WRONLY),
         (READ_WRITE, OFlags::RDWR),
@@ -36,6 +36,19 @@ fn host_flags(flags: u32) -> OFlags {
 
 pub(super) fn file_type(stat: &Stat) -> FileType {
     FileType::from_raw_mode(stat.st_mode)
+}
+
+pub(super) fn kind_of_host(fd: OwnedFd, stat: &Stat) -> Kind {
+    let host = |fd, class| Kind::Host(HostFile { fd, class, id: host_id(stat) });
+    match file_type(stat) {
+        FileType::Directory => Kind::Directory(Directory::new(Some(fd))),
+        FileType::RegularFile | FileType::BlockDevice | FileType::Symlink => host(fd, Class::Regular),
+        FileType::CharacterDevice if let Some(device) = device_by_number(stat.st_rdev) => {
+            Kind::Device(device)
+        }
+        _ if rustix::termios::isatty(&fd) => host(fd, Class::Terminal),
+        _ => host(fd, Class::Stream),
+    }
 }
 
 impl Kernel {
@@ -112,26 +125,19 @@ impl Kernel {
         if flags & TRUNCATE != 0 && file_type(&stat) == FileType::RegularFile {
             self.memory.file_changed(host_id(&stat), 0..0);
             self.note_modified(host_id(&stat));
+            self.inodes.of(&stat).history = History::Made;
         }
         Ok(file)
     }
 
     pub(crate) fn adopt_host_file(&mut self, fd: OwnedFd, stat: &Stat, flags: u32, path: PathBuf) -> FileId {
-        let host = |fd, class| Kind::Host(HostFile { fd, class, id: host_id(stat) });
-        let kind = match file_type(stat) {
-            FileType::Directory => Kind::Directory(Directory::new(Some(fd))),
-            FileType::RegularFile | FileType::BlockDevice | FileType::Symlink => host(fd, Class::Regular),
-            FileType::CharacterDevice if let Some(device) = device_by_number(stat.st_rdev) => {
-                Kind::Device(device)
-            }
-            _ if rustix::termios::isatty(&fd) => host(fd, Class::Terminal),
-            _ => host(fd, Class::Stream),
-        };
+        self.inodes.note_path(host_id(stat), &path);
         let inode = self.inodes.of(stat).number;
-        self.files.add(OpenFile::new(kind, flags, path, inode))
+        self.files.add(OpenFile::new(kind_of_host(fd, stat), flags, path, inode))
     }
 
     fn open_fifo(&mut self, stat: &Stat, flags: u32, path: PathBuf) -> Answer<FileId> {
+        self.inodes.note_path(host_id(stat), &path);
         let known = self.inodes.of(stat).channel;
         let has_reader = known.is_some_and(|channel| self.channels[channel].has_readers());
         require(flags & (ACCESS_MODE | NON_BLOCKING) != WRITE_ONLY | NON_BLOCKING || has_reader, ENXIO)?;
@@ -201,7 +207,7 @@ impl Kernel {
             }
             let Some(path) = path else {
                 // A stream that the simulator lacks stays closed.
-                let _ = own.try_clone_to_owned().map(|fd| self.inherit(number, fd));
+                let _ = own.try_clone_to_owned().map(|fd| self.inherit(number, fd, Stream::own(number)));
                 continue;
             };
             let refuse = |errno| {
@@ -212,7 +218,11 @@ impl Kernel {
             if path.is_dir() {
                 return Err(refuse(EISDIR));
             }
-            self.inherit(number, fd)?;
+            if number > 0 {
+                self.inodes.of(&rustix::fs::fstat(&fd).map_err(|error| refuse(error.into()))?).history =
+                    History::Made;
+            }
+            self.inherit(number, fd, (number == 0).then_some(Stream::NamedInput))?;
         }
         Ok(())
     }
@@ -231,13 +241,13 @@ impl Kernel {
             if let Ok(fd) =
                 rustix::fs::open(argument.as_os_str(), host_flags(access) | OFlags::NONBLOCK, Mode::empty())
             {
-                let _ = self.inherit(number, fd);
+                let _ = self.inherit(number, fd, None);
             }
         }
     }
 
     /// Only a regular input file keeps its time; anything else was made for this run.
-    fn inherit(&mut self, number: i32, fd: OwnedFd) -> Answer<()> {
+    fn inherit(&mut self, number: i32, fd: OwnedFd, stream: Option<Stream>) -> Answer<()> {
         let (stat, options) = (rustix::fs::fstat(&fd)?, rustix::fs::fcntl_getfl(&fd)?);
         let flags = options.bits() & ACCESS_MODE | if options.contains(OFlags::APPEND) { APPEND } else { 0 };
         if flags & ACCESS_MODE != READ_ONLY || file_type(&stat) != FileType::RegularFile {
@@ -248,12 +258,13 @@ impl Kernel {
             _ => name_on_host(&fd).unwrap_or_default(),
         };
         let file = self.adopt_host_file(fd, &stat, flags, path);
+        self.files[file].stream = stream;
         self.install_at(number, file, false);
         Ok(())
     }
 }
 
-fn name_on_host(fd: &impl AsFd) -> Option<PathBuf> {
+pub(super) fn name_on_host(fd: &impl AsFd) -> Option<PathBuf> {
     use std::os::fd::AsRawFd;
     Path::new(&format!("/proc/self/fd/{}", fd.as_fd().as_raw_fd())).read_link().ok()
 }

@@ -2,7 +2,7 @@
 
 use rustix::fs::{Access, AtFlags, FileType, Stat};
 
-use super::inodes::{Inodes, Times};
+use super::inodes::{Inodes, Times, host_id};
 use super::open::file_type;
 use super::path::Node;
 use super::{Device, FileId, Kind, Place};
@@ -44,7 +44,11 @@ impl Status {
 impl Kernel {
     pub(super) fn status(&mut self, node: &Node) -> Answer<Status> {
         match node {
-            Node::Host(path) => Ok(self.status_of_host(&rustix::fs::lstat(path)?)),
+            Node::Host(path) => {
+                let stat = rustix::fs::lstat(path)?;
+                self.inodes.note_path(host_id(&stat), path);
+                Ok(self.status_of_host(&stat))
+            }
             Node::Open(file) => self.status_of_open(*file),
             Node::Synthetic(path, entry) => {
                 let inode = self.inodes.number_of_synthetic(path);

@@ -26,15 +26,15 @@ pub(crate) struct Channel {
     /// Counts of what a reader and a writer could notice, for edge-triggered polling.
     pub(super) arrivals: u64,
     pub(super) departures: u64,
-    packets: VecDeque<Packet>,
-    bytes: usize,
+    pub(super) packets: VecDeque<Packet>,
+    pub(super) bytes: usize,
 }
 
 #[derive(Debug, Default)]
-struct Packet {
-    bytes: VecDeque<u8>,
+pub(super) struct Packet {
+    pub(super) bytes: VecDeque<u8>,
     /// Open files in flight (`SCM_RIGHTS`), each with a reference.
-    files: Vec<FileId>,
+    pub(super) files: Vec<FileId>,
 }
 
 /// What one read gets.

@@ -20,18 +20,18 @@ type Member = (i32, FileId);
 
 #[derive(Debug, Default)]
 pub(crate) struct Epoll {
-    interests: BTreeMap<Member, Interest>,
-    reports: u64,
+    pub(super) interests: BTreeMap<Member, Interest>,
+    pub(super) reports: u64,
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Interest {
-    events: u32,
-    data: u64,
+pub(super) struct Interest {
+    pub(super) events: u32,
+    pub(super) data: u64,
     /// The file's edges at its last report.
-    reported: Option<[u64; 2]>,
+    pub(super) reported: Option<[u64; 2]>,
     /// Files that were reported longest ago go first, so that none starves.
-    turn: u64,
+    pub(super) turn: u64,
 }
 
 impl Interest {

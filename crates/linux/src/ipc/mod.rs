@@ -5,6 +5,7 @@ mod epoll;
 mod notifier;
 mod pipe;
 mod poll;
+pub(crate) mod saved;
 mod socket;
 
 pub(crate) use channel::{Channel, ChannelId};

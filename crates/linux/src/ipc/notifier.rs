@@ -14,7 +14,7 @@ pub(crate) struct EventFile {
     /// How often it was written and read, for edge-triggered polling.
     pub(super) writes: u64,
     pub(super) reads: u64,
-    semaphore: bool,
+    pub(super) semaphore: bool,
 }
 
 impl Kernel {

@@ -1,6 +1,7 @@
 //! Address spaces, and the calls that change them.
 
 mod calls;
+pub(crate) mod saved;
 
 use std::ops::Range;
 use std::path::PathBuf;

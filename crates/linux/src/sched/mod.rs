@@ -3,6 +3,7 @@
 mod cpu_set;
 mod deadlock;
 mod placement;
+pub(crate) mod saved;
 mod timers;
 mod waiting;
 

@@ -15,11 +15,11 @@ pub(crate) struct Scheduler {
     pub(super) crowded: CpuSet,
     /// Whether an `Event::Balance` is due.
     pub(super) balancing: bool,
-    cores: Vec<Range<usize>>,
-    idle: CpuSet,
-    on_idle_core: CpuSet,
+    pub(super) cores: Vec<Range<usize>>,
+    pub(super) idle: CpuSet,
+    pub(super) on_idle_core: CpuSet,
     /// Busy cpus with a busy sibling.
-    sharing_a_core: CpuSet,
+    pub(super) sharing_a_core: CpuSet,
 }
 
 impl Scheduler {

@@ -22,12 +22,12 @@ pub(crate) enum Event {
 
 /// A timer's time, and a number that orders timers of the same time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct TimerKey(u64, u64);
+pub(crate) struct TimerKey(pub(super) u64, pub(super) u64);
 
 #[derive(Debug, Default)]
 pub(crate) struct Timers {
-    events: BTreeMap<TimerKey, Event>,
-    sequence: u64,
+    pub(super) events: BTreeMap<TimerKey, Event>,
+    pub(super) sequence: u64,
 }
 
 /// Later deadlines (over 100 years) stand for "never".

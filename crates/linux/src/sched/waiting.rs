@@ -54,8 +54,8 @@ pub(crate) enum OnSignal {
 /// Waiting threads, by what they wait for and then by arrival.
 #[derive(Debug, Default)]
 pub(crate) struct Waiters {
-    queues: BTreeMap<(WaitKey, u64), Tid>,
-    tickets: u64,
+    pub(super) queues: BTreeMap<(WaitKey, u64), Tid>,
+    pub(super) tickets: u64,
 }
 
 impl Waiters {

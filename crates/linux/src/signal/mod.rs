@@ -6,6 +6,7 @@ mod fault;
 mod frame;
 mod i386;
 mod info;
+pub(crate) mod saved;
 mod send;
 
 use std::collections::VecDeque;

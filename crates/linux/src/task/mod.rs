@@ -7,6 +7,7 @@ mod exit;
 mod futex;
 mod identity;
 mod limits;
+pub(crate) mod saved;
 mod wait;
 
 use std::collections::{BTreeMap, BTreeSet};

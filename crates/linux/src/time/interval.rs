@@ -14,17 +14,17 @@ const CPU_CHECK_NS: u64 = 10_000;
 /// POSIX timers have ids from 0 up, and the three of `setitimer` from -1 down.
 #[derive(Clone, Debug)]
 pub(crate) struct IntervalTimer {
-    clock: Clock,
-    schedule: Schedule,
-    signal: Option<Signal>,
+    pub(super) clock: Clock,
+    pub(super) schedule: Schedule,
+    pub(super) signal: Option<Signal>,
     /// The thread to signal, if not the process.
-    thread: Option<Tid>,
-    value: u64,
+    pub(super) thread: Option<Tid>,
+    pub(super) value: u64,
     /// Absent while nothing can come of a check: the clock stands still, or the last signal is still pending.
-    check: Option<TimerKey>,
+    pub(super) check: Option<TimerKey>,
     /// Whether its last signal has yet to be taken.
-    queued: bool,
-    overrun: u64,
+    pub(super) queued: bool,
+    pub(super) overrun: u64,
 }
 
 impl IntervalTimer {

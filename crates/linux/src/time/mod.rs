@@ -1,6 +1,7 @@
 //! Clocks and sleeps, all in simulated nanoseconds.
 
 mod interval;
+pub(crate) mod saved;
 mod timer_file;
 
 pub(crate) use interval::IntervalTimer;
@@ -133,7 +134,7 @@ impl Kernel {
 
 /// When a timer next expires, on its own clock, and how often after that.
 #[derive(Clone, Copy, Debug, Default)]
-struct Schedule {
+pub(crate) struct Schedule {
     expiry: Option<u64>,
     interval: u64,
 }

@@ -9,8 +9,8 @@ use crate::sched::{Event, TimerKey, WaitKey};
 /// Expirations are counted when someone looks, so a timer that nobody reads costs one event.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct TimerFile {
-    clock: Clock,
-    schedule: Schedule,
+    pub(super) clock: Clock,
+    pub(super) schedule: Schedule,
     pub(crate) wake_up: Option<TimerKey>,
 }
 

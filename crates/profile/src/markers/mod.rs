@@ -5,12 +5,14 @@ mod multiplexer;
 mod names;
 mod phases;
 mod region;
+mod saved;
 
 pub(crate) use entries::{Entries, Key, OVERVIEW, Row};
 use ergscope_linux::Kernel;
 use ergscope_x86::gpr::RAX;
 pub(crate) use phases::{Phase, Phases, Usage};
 pub(crate) use region::RegionWatch;
+pub use saved::SavedMarkers;
 
 /// A longer name is cut.
 const LONGEST_NAME: u64 = 200;

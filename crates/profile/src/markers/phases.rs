@@ -43,13 +43,13 @@ impl Phase {
 }
 
 /// A phase from one begin to its end.
-struct Span {
-    phase: u32,
+pub(super) struct Span {
+    pub(super) phase: u32,
     /// How many threads have begun it and not ended it.
-    depth: u32,
+    pub(super) depth: u32,
     /// Whether turning tracing on began it.
-    implied: bool,
-    counted: Phase,
+    pub(super) implied: bool,
+    pub(super) counted: Phase,
 }
 
 #[derive(Default)]
@@ -60,7 +60,7 @@ pub(crate) struct Phases {
     pub(crate) whole: Phase,
     /// The spans that have ended.
     pub(crate) spans: u64,
-    open: Option<Span>,
+    pub(super) open: Option<Span>,
     /// What has been counted since the last change, and when that was, unless nothing counts.
     recent: Phase,
     since: Option<f64>,

@@ -11,9 +11,9 @@ use crate::symbols::Symbols;
 pub(crate) struct RegionWatch {
     pub(crate) region: Region,
     /// Begin markers that no end has matched.
-    depth: u64,
+    pub(super) depth: u64,
     /// The threads that are in the function, each with the stack pointer of its outermost call.
-    callers: BTreeMap<Tid, u64>,
+    pub(super) callers: BTreeMap<Tid, u64>,
     pub(crate) ever_entered: bool,
 }
 

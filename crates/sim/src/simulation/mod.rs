@@ -1,5 +1,6 @@
 //! One run, through its phases: skip, warm up, measure.
 
+mod checkpointing;
 mod heat;
 mod observing;
 mod steering;
@@ -41,6 +42,9 @@ pub enum Error {
     /// A trace cannot be read, or is not for this machine.
     #[error("{0}")]
     Trace(String),
+    /// A checkpoint cannot be written or restored.
+    #[error("{0}")]
+    Checkpoint(String),
 }
 
 /// How a run ended.
@@ -198,6 +202,7 @@ impl Simulation {
             detailed.start_profiling(options.functions);
         }
         self.software.profiler = Profiler::new(options, cpus, self.detailed.is_some());
+        self.software.restore_markers();
         self.software.release();
         self
     }

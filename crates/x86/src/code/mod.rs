@@ -81,6 +81,12 @@ impl CodeCache {
         self.recent.get(address).map(|entry| entry.block).or_else(|| self.by_start.get(&address).copied())
     }
 
+    /// Where the blocks start, in the order in which they were decoded.
+    pub(crate) fn starts(&self) -> impl Iterator<Item = u64> {
+        let is_current = |(id, block): &(u32, &Block)| self.by_start.get(&block.start) == Some(&BlockId(*id));
+        (0..).zip(&self.blocks).filter(is_current).map(|(_, block)| block.start)
+    }
+
     /// Grows when a run finds the cache full and empties it. Block ids then start again.
     pub fn generation(&self) -> u64 {
         self.generation
