@@ -138,8 +138,8 @@ impl Kernel {
             .map(|library| library.stem)
     }
 
-    pub(crate) fn library_file(&mut self, stem: &str) -> Option<File> {
-        self.libraries.iter_mut().find(|library| library.stem == stem)?.open().ok().map(File::from)
+    pub(crate) fn library_file(&mut self, has_image: impl Fn(&[u8]) -> bool) -> Option<File> {
+        self.libraries.iter_mut().find(|library| has_image(&library.image))?.open().ok().map(File::from)
     }
 
     /// Loaders open libraries with just these flags. A linker or `cp` does not, and gets the host's file.

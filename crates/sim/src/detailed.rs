@@ -239,7 +239,7 @@ impl Detailed {
         loop {
             software.kernel.take_interrupted(&mut self.woken);
             let Some(cpu) = self.woken.pop() else { break };
-            let wanted = software.kernel.wants_entry(cpu) || software.kernel.running(cpu).is_some();
+            let wanted = software.kernel.wants_entry(cpu) || software.occupant(cpu).is_some();
             if wanted && self.cpus[cpu].tenant.is_none() && software.may_run() {
                 self.enter_kernel(cpu, software);
             }
@@ -262,12 +262,8 @@ impl Detailed {
         let (kernel, state) = (&software.kernel, &mut self.cpus[cpu]);
         let core = &mut self.cores[state.core];
         let was_running = state.tenant.take().is_some();
-        match (
-            kernel.running(cpu).filter(|_| software.may_run()),
-            kernel.space_of(cpu),
-            kernel.program_of(cpu),
-        ) {
-            (Some(thread), Some(space), Some(program)) => {
+        match software.occupant(cpu).filter(|_| software.may_run()) {
+            Some((thread, space, program)) => {
                 let entrance = match trap {
                     _ if state.last_thread.replace(thread).is_some_and(|last| last != thread) => {
                         Entrance::ContextSwitch

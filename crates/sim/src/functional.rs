@@ -65,6 +65,10 @@ impl Functional {
             if self.cycles >= until || software.executed >= stop || rounds.next().is_none() {
                 return Pause::Yield;
             }
+            if software.traces.is_some() {
+                self.round_of_traces(software, until);
+                continue;
+            }
             if software.accelerator.is_unbuilt() {
                 return Pause::Yield;
             }
@@ -101,6 +105,12 @@ impl Functional {
         (self.nanos, self.fraction) = self.after(cycles);
         software.accelerator.exchange_untimed(&mut software.kernel, self.nanos, false);
         self.round(software, self.cycles + TURN);
+    }
+
+    fn round_of_traces(&mut self, software: &mut Software, until: u64) {
+        let turns = software.skip_records(TURN.min(until - self.cycles));
+        turns.iter().for_each(|&(cpu, instructions)| self.cpus[cpu].1.instructions += instructions);
+        self.cycles += turns.iter().map(|&(_, instructions)| instructions).max().unwrap_or(0);
     }
 
     fn find_busy_cpus(&mut self, software: &mut Software) {

@@ -4,6 +4,7 @@
 //! cores and caches. [`Simulation`] takes a run through its phases and reads the counters.
 
 mod accelerator;
+mod champsim;
 mod checkpoint;
 mod detailed;
 mod functional;
@@ -20,6 +21,7 @@ mod timed_gpu;
 mod timeline;
 
 pub use accelerator::Launched;
+pub use champsim::TraceFormat;
 pub use checkpoint::CheckpointHeader;
 pub use observe::{AccessMap, MapOptions, MappedRegion, Observations, Samples};
 pub use options::{Mode, Options};

@@ -1,7 +1,7 @@
 //! The guests and their kernel, as a source of instructions for either mode.
 
 use ergscope_cpu::{Executed, Source};
-use ergscope_linux::Kernel;
+use ergscope_linux::{Kernel, Tid};
 use ergscope_machine::Machine;
 use ergscope_memory::PageTable;
 use ergscope_profile::Profiler;
@@ -10,6 +10,7 @@ use ergscope_x86::uop::Cracked;
 use ergscope_x86::{Trace, Trap};
 
 use crate::accelerator::Accelerator;
+use crate::champsim::{self, Traces};
 use crate::checkpoint::Past;
 use crate::observe::Maps;
 use crate::programs::Programs;
@@ -20,6 +21,8 @@ pub(crate) struct Software {
     pub(crate) maps: Maps,
     pub(crate) profiler: Profiler,
     pub(crate) accelerator: Accelerator,
+    /// In a replay, what the cores run in place of guests.
+    pub(crate) traces: Option<Box<Traces>>,
     /// What a checkpoint has handed on.
     pub(crate) past: Past,
     /// Instructions executed since the start.
@@ -53,6 +56,7 @@ impl Software {
             accelerator: Accelerator::new(machine),
             programs: Programs::new(programs),
             maps: Maps::new(Default::default(), machine),
+            traces: None,
             past: Past::default(),
             executed: 0,
             limit: 0,
@@ -82,6 +86,16 @@ impl Software {
         self.kernel.enter(cpu, trap, now);
     }
 
+    /// The thread on a cpu, its address space and its program.
+    pub(crate) fn occupant(&self, cpu: usize) -> Option<(Tid, SpaceId, usize)> {
+        match &self.traces {
+            Some(traces) => traces.running(cpu).map(|trace| (Tid::MAX, SpaceId(trace as u32), trace)),
+            None => {
+                Some((self.kernel.running(cpu)?, self.kernel.space_of(cpu)?, self.kernel.program_of(cpu)?))
+            }
+        }
+    }
+
     pub(crate) fn take_trap(&mut self, cpu: usize) -> Option<Trap> {
         self.traps[cpu].take()
     }
@@ -89,6 +103,9 @@ impl Software {
 
 impl Source for Software {
     fn execute(&mut self, cpu: usize) -> Option<Executed<'_>> {
+        if self.traces.is_some() {
+            return self.replay_block(cpu);
+        }
         if self.traps[cpu].is_some() || self.kernel.wants_entry(cpu) || !self.may_run() {
             return None;
         }
@@ -111,6 +128,9 @@ impl Source for Software {
     }
 
     fn peek(&self, cpu: usize, address: u64) -> Option<&Cracked> {
+        if let Some(traces) = &self.traces {
+            return traces.peek(cpu, address);
+        }
         let code = self.kernel.code(cpu);
         code.peek(address).map(|block| code.block(block).cracked())
     }
@@ -118,6 +138,9 @@ impl Source for Software {
 
 impl PageTable for Software {
     fn frame(&self, space: u32, address: u64) -> Option<u64> {
+        if self.traces.is_some() {
+            return Some(champsim::frame(space, address));
+        }
         Pages(&self.kernel).frame(space, address)
     }
 }

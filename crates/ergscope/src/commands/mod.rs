@@ -26,7 +26,7 @@ use std::process::ExitCode;
 pub(crate) enum Command {
     /// Simulate a program, and say where its time went
     Run(Box<run::Args>),
-    /// Simulate a trace that Accel-Sim recorded on an NVIDIA GPU
+    /// Simulate ChampSim's traces on the cores, or Accel-Sim's on an NVIDIA GPU
     Replay(replay::Args),
     /// Run a program fast to a point, and save it there for `run --restore`
     Checkpoint(Box<checkpoint::Args>),

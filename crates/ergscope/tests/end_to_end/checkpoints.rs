@@ -86,6 +86,17 @@ fn a_checkpoint_goes_on_with_fewer_or_more_cores_and_can_be_saved_again() {
 }
 
 #[test]
+fn a_32_bit_program_goes_on_from_a_packed_checkpoint() {
+    let scratch = Scratch::new();
+    let mut gcc = scratch.command("gcc");
+    gcc.args(["-m32", "-O1", "-pthread", "-o", "guest32"]).arg(in_tests("end_to_end/guest.c"));
+    assert!(gcc.status().unwrap().success());
+    let native = text(&scratch.command("./guest32").arg("threads").output().unwrap().stdout);
+    let before = save_half_way(&scratch, "", "-- ./guest32 threads");
+    assert_eq!(before + &shell(&scratch, &format!("erg pack saved >&2; {RESTORE}")).0, native);
+}
+
+#[test]
 fn the_region_of_interest_and_the_names_of_functions_carry_over() {
     let scratch = built("gcc", "marked.c");
     for region in ["--roi", "--roi-function spin"] {

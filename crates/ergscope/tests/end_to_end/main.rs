@@ -23,3 +23,4 @@ mod statistics;
 mod stopping;
 mod support;
 mod tools;
+mod traces;

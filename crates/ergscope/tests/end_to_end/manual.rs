@@ -43,6 +43,11 @@ fn the_examples_of_the_report_work() {
 }
 
 #[test]
+fn the_examples_of_checkpoints_work() {
+    follow("checkpoints.md");
+}
+
+#[test]
 fn the_examples_of_machines_work() {
     follow("machines.md");
 }

@@ -25,6 +25,8 @@ fn a_replay_runs_its_copies_and_kernels_whether_plain_or_packed() {
         let stats: serde_json::Value = serde_json::from_str(&scratch.read("out/stats.json")).unwrap();
         let stat = |name: &str| stats["stats"][name].as_u64().unwrap();
         assert_eq!(["gpu.instructions", "gpu.launches", "gpu.copies.to_device"].map(stat), [120, 2, 4096]);
+        let summary = scratch.prints("report out");
+        assert!(summary.contains("Instructions    120 ") && !summary.contains(" 0 cycles"), "{summary}");
     }
 }
 

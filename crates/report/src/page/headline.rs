@@ -6,7 +6,7 @@ use super::{HALF, figure, grid, verdicts};
 use crate::data::Data;
 use crate::figures::slots;
 use crate::markup::Markup;
-use crate::summary::ending_text;
+use crate::summary::{ending_text, is_gpu_alone};
 use crate::text::{command_line, cut, duration, grouped, percent, quantity, ratio, rounded};
 
 const CELSIUS_ZERO: f64 = 273.15;
@@ -81,7 +81,10 @@ fn notices(data: &Data) -> Vec<String> {
 fn tiles(data: &Data) -> Vec<(&'static str, String, String)> {
     let stat = |name| data.stat(name);
     let mut tiles = Vec::new();
-    if data.is_timed() {
+    if is_gpu_alone(data.stats) {
+        let seconds = data.stats.get("time.seconds");
+        tiles.extend(seconds.map(|seconds| ("Simulated time", duration(seconds), "on the GPU alone".into())));
+    } else if data.is_timed() {
         let width = ratio(crate::slots::total(data.stats), stat("cpu.cycles"));
         tiles.push((
             "Simulated time",
@@ -90,7 +93,9 @@ fn tiles(data: &Data) -> Vec<(&'static str, String, String)> {
         ));
         tiles.push(("IPC", format!("{:.2}", stat("cpu.ipc")), format!("with {width:.0} dispatch slots")));
     }
-    tiles.push(("Instructions", rounded(stat("cpu.instructions")), grouped(stat("cpu.instructions"))));
+    if !is_gpu_alone(data.stats) {
+        tiles.push(("Instructions", rounded(stat("cpu.instructions")), grouped(stat("cpu.instructions"))));
+    }
     if stat("gpu.launches") > 0.0 {
         let instructions = rounded(stat("gpu.instructions"));
         tiles.push(match data.is_timed() {

@@ -1,11 +1,26 @@
 //! The summary's table of kernels.
 
-use ergscope_results::{KernelTotal, Results};
+use ergscope_results::{KernelTotal, Results, Stats};
 
 use super::tables::Table;
-use crate::text::{grouped, percent, ratio, rounded};
+use crate::text::{duration, grouped, percent, ratio, rounded};
 
 const MAX_ROWS: usize = 4;
+
+/// The name, the value and the note of each first line, for a run in which only the GPU worked.
+pub(super) fn headline(stats: &Stats) -> Vec<(&'static str, String, String)> {
+    let instructions = stats.get("gpu.instructions").unwrap_or(0.0);
+    let mut rows = vec![("Instructions", grouped(instructions), "on the GPU, each for a wavefront".into())];
+    if let (Some(seconds), Some(cycles)) = (stats.get("time.seconds"), stats.get("gpu.cycles")) {
+        rows.push((
+            "Simulated time",
+            duration(seconds),
+            format!("{} GPU cycles in kernels", grouped(cycles)),
+        ));
+        rows.push(("IPC", format!("{:.2}", ratio(instructions, cycles)), "over the whole GPU".into()));
+    }
+    rows
+}
 
 /// A row for each of the kernels that took the longest.
 pub(super) fn table(Results { run, stats }: &Results) -> Table {

@@ -79,12 +79,21 @@ fn ending(run: &Run, style: Style) -> Vec<String> {
         .collect()
 }
 
+/// Whether no core had any work, as in the replay of a GPU's trace.
+pub(crate) fn is_gpu_alone(stats: &Stats) -> bool {
+    stats.get("cpu.instructions") == Some(0.0) && stats.get("gpu.launches") > Some(0.0)
+}
+
 fn headline(Results { run, stats }: &Results, style: Style) -> Vec<String> {
     let row = |name: &str, value: String, note: String| {
         let value =
             style.paint(Ink::Bold, &value) + &" ".repeat(15usize.saturating_sub(value.chars().count()));
         format!("{name:<16}{value} {note}").trim_end().to_string()
     };
+    if is_gpu_alone(stats) {
+        let rows = kernels::headline(stats).into_iter().chain(energy::rows(stats));
+        return rows.map(|(name, value, note)| row(name, value, note)).collect();
+    }
     let instructions = stats.get("cpu.instructions").unwrap_or(0.0);
     let uncounted = match run.skip.saturating_add(run.warmup) {
         0 => String::new(),

@@ -3,6 +3,7 @@
 mod checkpointing;
 mod heat;
 mod observing;
+mod replaying;
 mod steering;
 
 use std::path::Path;
@@ -362,6 +363,10 @@ impl Simulation {
     fn next_phase(&mut self) {
         if let Some(ending) = self.software.kernel.ending() {
             self.ending = Some(ending.clone().into());
+            return;
+        }
+        if let Some(ending) = self.software.traces.as_ref().and_then(|traces| traces.ending()) {
+            self.ending = Some(ending);
             return;
         }
         if self.software.held.is_some() {

@@ -1,10 +1,12 @@
 //! The micro-ops of a block, and how they line up with a trace of it.
 
+use std::ops::Range;
+
 use iced_x86::{FlowControl, Instruction, InstructionInfoFactory, Mnemonic, OpKind};
 
 use super::crack::{crack, is_branch};
 use super::flops::flops;
-use super::{Class, MicroOp};
+use super::{Class, MicroOp, Outline};
 use crate::trace::{Access, Trace};
 
 /// How a branch finds its target.
@@ -72,10 +74,34 @@ impl Cracked {
             branch: instructions.last().and_then(branch_of),
             fused: macro_fuse(instructions, &uops),
             instructions: instructions.len() as u32,
-            memory: (0..).zip(&uops).filter(|(_, uop)| uop.has_address()).map(|(place, _)| place).collect(),
+            memory: places_with_addresses(&uops),
             flops: if sums.last() == Some(&0) { Box::default() } else { sums.into() },
             plain: uops.into(),
         }
+    }
+
+    /// The block of instructions whose opcodes are unknown. If there is a `branch`, it is the last of them.
+    pub fn of_outlines(addresses: Range<u64>, outlines: &[Outline], branch: Option<Branch>) -> Cracked {
+        let mut uops = Vec::new();
+        for (number, outline) in (1..).zip(outlines) {
+            outline.crack(branch.is_some() && number == outlines.len(), &mut uops);
+        }
+        Cracked {
+            start: addresses.start,
+            end: addresses.end,
+            branch,
+            fused: None,
+            instructions: outlines.len() as u32,
+            memory: places_with_addresses(&uops),
+            flops: Box::default(),
+            plain: uops.into(),
+        }
+    }
+
+    /// Replaces its branch, if it has one. A trace tells a branch's target and its length only as it runs.
+    #[inline]
+    pub fn set_branch(&mut self, branch: Branch) {
+        self.branch = self.branch.and(Some(branch));
     }
 
     /// The address of the first instruction.
@@ -156,6 +182,10 @@ impl Cracked {
             emit(MicroOp { retires, ..last }, access);
         }
     }
+}
+
+fn places_with_addresses(uops: &[MicroOp]) -> Box<[u16]> {
+    (0..).zip(uops).filter(|(_, uop)| uop.has_address()).map(|(place, _)| place).collect()
 }
 
 fn branch_of(instruction: &Instruction) -> Option<Branch> {

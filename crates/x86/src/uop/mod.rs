@@ -6,10 +6,12 @@ mod classify;
 mod crack;
 mod flops;
 mod operands;
+mod outline;
 mod register;
 
 pub use block::{Branch, BranchKind, Cracked};
 pub use class::Class;
+pub use outline::Outline;
 pub use register::{Reg, RegisterTraffic};
 
 bitflags::bitflags! {

@@ -27,6 +27,19 @@ impl Reg {
     /// The top of the x87 stack. The other seven follow it.
     pub const ST0: Reg = Reg(FIRST_X87);
 
+    /// How many registers [`Reg::numbered`] has.
+    pub const NUMBERED: usize = Reg::COUNT - FIRST_INT as usize;
+
+    /// A register for an [`Outline`](super::Outline), whose registers have no kinds.
+    pub fn numbered(number: usize) -> Reg {
+        Reg(FIRST_INT + (number % Reg::NUMBERED) as u8)
+    }
+
+    /// An integer register in place of one of any kind.
+    pub(super) fn as_int(self) -> Reg {
+        Reg(self.0.min(FIRST_INT))
+    }
+
     /// Its place in a rename table.
     #[inline]
     pub fn index(self) -> usize {

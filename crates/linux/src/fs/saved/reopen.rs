@@ -223,14 +223,14 @@ fn find(
                 )),
             }
         }
-        Content::Library { stem, fingerprint } => match kernel.library_file(stem) {
-            Some(file) if Fingerprint::of(&file)? == *fingerprint => {
-                Ok(Place { file: Some(file), ..Place::default() })
+        Content::Library { stem, fingerprint } => {
+            match kernel.library_file(|image| Fingerprint::of(image).is_ok_and(|own| own == *fingerprint)) {
+                None => refuse(format!(
+                    "the guest had loaded the simulator's {stem}, which differs in this release"
+                )),
+                file => Ok(Place { file, ..Place::default() }),
             }
-            _ => {
-                refuse(format!("the guest had loaded the simulator's {stem}, which differs in this release"))
-            }
-        },
+        }
         _ => Ok(Place { path: moved.target(saved.path.path()), file: None }),
     }
 }
