@@ -1,5 +1,7 @@
 //! Drives a simulation to its end: intervals go to the results, progress and warnings to the terminal.
 
+use std::path::PathBuf;
+
 use ergscope_engine as engine;
 use ergscope_results::{Ending, KernelTotal, Stats, Value, Writer};
 use ergscope_sim::{self as sim, Simulation};
@@ -19,6 +21,7 @@ pub(crate) struct Outcome {
     pub(crate) instructions: u64,
     pub(crate) warnings: Vec<String>,
     pub(crate) kernels: Vec<KernelTotal>,
+    pub(crate) input_files: Vec<PathBuf>,
 }
 
 /// Runs until the guest ends or a signal asks for the results so far. `goal` is for the progress line.
@@ -54,6 +57,7 @@ pub(crate) fn to_the_end(
         line.update(progress.instructions);
     };
     let (machine, map_options) = (simulation.machine().clone(), simulation.options().map);
+    let input_files = simulation.input_files();
     let finished = simulation.finish();
     for warning in observations::write(&finished.observations, &machine, map_options, writer) {
         terminal::warn(&warning);
@@ -81,6 +85,7 @@ pub(crate) fn to_the_end(
         instructions,
         warnings,
         kernels: launches.top_kernels(),
+        input_files,
     })
 }
 

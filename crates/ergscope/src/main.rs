@@ -16,6 +16,7 @@ mod profile_args;
 mod progress;
 mod start;
 mod stopwatch;
+mod sweep_progress;
 mod terminal;
 
 use std::io;

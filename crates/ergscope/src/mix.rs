@@ -140,7 +140,7 @@ fn range(text: &str) -> Option<(usize, usize)> {
 }
 
 /// Loads the program into a kernel of its own, with no streams.
-fn check_loads(launch: &Launch) -> Result<(), ConfigError> {
+pub(crate) fn check_loads(launch: &Launch) -> Result<(), ConfigError> {
     for (key, path) in [("cwd", &launch.cwd), ("stdin", &launch.stdin)] {
         if let Some(path) = path {
             fs::metadata(path)

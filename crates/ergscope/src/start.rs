@@ -42,6 +42,17 @@ impl StartArgs {
         })
     }
 
+    /// Whether the command loads, or the checkpoint's header reads.
+    pub(crate) fn check(&self, guest: &GuestArgs) -> anyhow::Result<()> {
+        if let Some(path) = &self.restore {
+            CheckpointHeader::read(path)?;
+        } else if !self.command.is_empty() {
+            mix::check_loads(&guest.launch(&self.command, &[]))
+                .map_err(|error| anyhow::anyhow!(error.cause))?;
+        }
+        Ok(())
+    }
+
     /// The name of the program, the mix or the checkpoint.
     pub(crate) fn subject(&self) -> String {
         let file = self.mix.as_ref().or(self.restore.as_ref());

@@ -122,6 +122,7 @@ impl Kernel {
             cpuid: _,
             credentials: _,
             libraries: _,
+            opened: _,
             // They mean something only during an entry, or follow from the rest.
             cpu: _,
             current: _,

@@ -9,7 +9,7 @@ use ergscope_x86::{CodeCache, Cpuid, Outcome, Trace};
 
 use crate::counters::Counters;
 use crate::errno::{EINVAL, ENOMEM};
-use crate::fs::{Inodes, Intake, Locks, OpenFile};
+use crate::fs::{Inodes, Intake, Locks, OpenFile, Opened};
 use crate::ipc::Channel;
 use crate::library::Library;
 use crate::mm::AddressSpace;
@@ -51,6 +51,7 @@ pub struct Kernel {
     pub(crate) spaces: Table<AddressSpace>,
     pub(crate) files: Table<OpenFile>,
     pub(crate) channels: Table<Channel>,
+    pub(crate) opened: Opened,
     pub(crate) inodes: Inodes,
     pub(crate) locks: Locks,
     pub(crate) intake: Intake,
@@ -103,6 +104,7 @@ impl Kernel {
             spaces: Table::default(),
             files: Table::default(),
             channels: Table::default(),
+            opened: Opened::default(),
             inodes: Inodes::default(),
             locks: Locks::default(),
             intake: Intake::default(),

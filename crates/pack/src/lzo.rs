@@ -13,16 +13,22 @@ pub(crate) fn can_start(start: &[u8]) -> bool {
 
 pub(crate) fn encode(input: &mut dyn Read, output: &mut dyn Write) -> io::Result<()> {
     let mut dictionary = lzokay::compress::Dict::new();
-    loop {
+    let mut next_block = || {
         let mut block = Vec::new();
-        let length = input.take(BLOCK_BYTES).read_to_end(&mut block)? as u64;
+        input.take(BLOCK_BYTES).read_to_end(&mut block).map(|_| block)
+    };
+    // An empty file has one empty block.
+    let mut block = next_block()?;
+    loop {
+        let length = block.len() as u64;
         // Equal lengths mark a block that is stored as it is.
         let compressed = lzokay::compress::compress_with_dict(&block, &mut dictionary).ok();
         let stored = compressed.filter(|data| data.len() < block.len()).unwrap_or(block);
         output.write_all(&length.to_le_bytes())?;
         output.write_all(&(stored.len() as u64).to_le_bytes())?;
         output.write_all(&stored)?;
-        if length < BLOCK_BYTES {
+        block = next_block()?;
+        if block.is_empty() {
             return Ok(());
         }
     }

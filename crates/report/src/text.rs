@@ -67,6 +67,11 @@ pub(crate) fn percent(share: f64) -> String {
     format!("{:.1}%", 100.0 * share)
 }
 
+/// A ratio: `1.035×`.
+pub(crate) fn times(ratio: f64) -> String {
+    format!("{ratio:.*}×", if ratio < 100.0 { 3 } else { 0 })
+}
+
 /// A quotient that is zero when there is nothing to divide by.
 pub(crate) fn ratio(above: f64, below: f64) -> f64 {
     if below > 0.0 { above / below } else { 0.0 }

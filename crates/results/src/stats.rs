@@ -34,6 +34,11 @@ impl Stats {
         self.0.get(name).map(|value| value.as_f64())
     }
 
+    /// Every statistic in order, with counts kept exact.
+    pub fn values(&self) -> impl Iterator<Item = (&str, Value)> {
+        self.0.iter().map(|(name, &value)| (name.as_str(), value))
+    }
+
     /// The statistics whose names start with `prefix`, in order, each by the rest of its name.
     pub fn under<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = (&'a str, f64)> {
         let from_prefix = self.0.range(prefix.to_string()..);

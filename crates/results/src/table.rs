@@ -93,7 +93,8 @@ impl<'a> Row<'a> {
 }
 
 impl Cell {
-    pub(crate) fn written(self) -> String {
+    /// The cell as a CSV writer is to be given it.
+    pub fn written(self) -> String {
         match self {
             Cell::Text(text) => guarded(&text),
             Cell::Number(Value::Count(count)) => count.to_string(),

@@ -18,6 +18,7 @@ mod power;
 mod replay;
 mod report;
 mod run;
+mod sweep;
 mod thermal;
 
 use std::process::ExitCode;
@@ -30,6 +31,11 @@ pub(crate) enum Command {
     Replay(replay::Args),
     /// Run a program fast to a point, and save it there for `run --restore`
     Checkpoint(Box<checkpoint::Args>),
+    /// Run every program at every point of a plan, here or on a Slurm cluster
+    Sweep(Box<sweep::Args>),
+    /// Run one job of a sweep, as a task of Slurm's array
+    #[command(name = ergscope_sweep::TASK_COMMAND, hide = true)]
+    SweepTask(sweep::TaskArgs),
     /// Print the summary of an earlier run
     Report(report::Args),
     /// Draw a figure of an earlier run, as SVG, PNG, PDF or EPS
@@ -69,6 +75,8 @@ impl Command {
             Command::Run(args) => run::run(*args),
             Command::Replay(args) => replay::run(args),
             Command::Checkpoint(args) => checkpoint::run(*args),
+            Command::Sweep(args) => sweep::run(*args),
+            Command::SweepTask(args) => sweep::run_task(args),
             Command::Report(args) => report::run(args),
             Command::Plot(args) => plot::run(args),
             Command::Diff(args) => diff::run(args),

@@ -72,7 +72,7 @@ fn catch_signals() -> anyhow::Result<Interrupt> {
 }
 
 fn conclude(verb: &str, summary: &Summary, succeeded: bool, interrupt: &Interrupt) -> ExitCode {
-    for remark in &summary.left_alone {
+    for remark in summary.ignored.iter().chain(&summary.left_alone) {
         terminal::warn(&format!("{}, so it is left alone", printable(&remark.to_string())));
     }
     summary.failures.iter().for_each(|failure| terminal::complain(&printable(&failure.to_string())));

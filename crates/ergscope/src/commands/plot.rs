@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser};
-use ergscope_report::{FIGURES, Format, PlotOptions};
+use ergscope_report::{FIGURES, Format, PlotOptions, Study};
 use ergscope_results::{Folder, write_whole};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A results folder
+    /// A results folder, or a sweep's
     #[arg(value_name = "DIR")]
     folder: PathBuf,
     /// What to draw
@@ -34,20 +34,31 @@ pub(crate) struct Args {
 }
 
 fn figures() -> PossibleValuesParser {
-    PossibleValuesParser::new(
-        FIGURES.iter().map(|figure| PossibleValue::new(figure.name).help(figure.subject)),
-    )
+    let all = FIGURES.iter().map(|figure| (figure.name, figure.subject)).chain(Study::FIGURES);
+    PossibleValuesParser::new(all.map(|(name, subject)| PossibleValue::new(name).help(subject)))
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let figure = FIGURES.iter().find(|figure| figure.name.eq_ignore_ascii_case(&args.figure));
-    let figure = figure.expect("clap has checked the name");
+    let name = args.figure.to_ascii_lowercase();
     let format = args.out.extension().and_then(|extension| Format::of_extension(extension.to_str()?));
     let format = format
         .with_context(|| format!("{}: the name must end in .svg, .png, .pdf or .eps", args.out.display()))?;
     let mut options = PlotOptions::default();
     (options.width_mm, options.only) = (args.width, args.only);
     (options.surface, options.during_kernels) = (args.surface, args.during_kernels);
-    write_whole(&args.out, &figure.plot(&Folder::open(&args.folder)?, &options, format)?)?;
+    let content = match FIGURES.iter().find(|figure| figure.name == name) {
+        Some(figure) if !ergscope_sweep::is_sweep(&args.folder) => {
+            figure.plot(&Folder::open(&args.folder)?, &options, format)?
+        }
+        _ => {
+            let study = ergscope_sweep::study(&args.folder)?;
+            ensure!(
+                options.only.is_none() && !options.surface && !options.during_kernels,
+                "a sweep's figures take only --width"
+            );
+            study.plot(&name, options.width_mm, format)?
+        }
+    };
+    write_whole(&args.out, &content)?;
     Ok(ExitCode::SUCCESS)
 }

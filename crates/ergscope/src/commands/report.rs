@@ -11,13 +11,17 @@ use crate::terminal;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A results folder
+    /// A results folder, or a sweep's
     #[arg(value_name = "DIR")]
     folder: PathBuf,
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let results = Results::read(&args.folder)?;
-    io::stdout().write_all(summary(&results, terminal::style(&io::stdout())).as_bytes())?;
+    let text = if ergscope_sweep::is_sweep(&args.folder) {
+        ergscope_sweep::study(&args.folder)?.summary()
+    } else {
+        summary(&Results::read(&args.folder)?, terminal::style(&io::stdout()))
+    };
+    io::stdout().write_all(text.as_bytes())?;
     Ok(ExitCode::SUCCESS)
 }

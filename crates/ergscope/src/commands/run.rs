@@ -32,6 +32,9 @@ pub(crate) struct Args {
     /// Let the folder hold files. Only those of an earlier run are replaced
     #[arg(long)]
     force: bool,
+    /// Write the names of the files that the guest read or looked for to this file, as JSON
+    #[arg(long, value_name = "FILE")]
+    list_inputs: Option<PathBuf>,
     #[command(flatten)]
     machine: MachineArgs,
     #[command(flatten)]
@@ -85,6 +88,11 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let simulation = start.simulation(&machine, args.measuring.options())?.with_profile(profile);
 
     let outcome = drive::to_the_end(simulation, &mut writer, args.measuring.goal())?;
+    let names: Vec<_> = outcome.input_files.iter().map(|path| path.to_string_lossy()).collect();
+    let listed = args
+        .list_inputs
+        .as_ref()
+        .map(|path| write_whole(path, serde_json::json!(names).to_string().as_bytes()));
     let run = Run {
         version: env!("CARGO_PKG_VERSION").into(),
         command_line: env::args_os().map(|word| lossy(&word)).collect(),
@@ -100,7 +108,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         kernels: outcome.kernels,
         host: stopwatch.read(outcome.instructions),
     };
-    publish(writer, &Results { run, stats: outcome.stats })
+    let status = publish(writer, &Results { run, stats: outcome.stats });
+    listed.transpose()?;
+    status
 }
 
 /// Writes a run's results, and prints its summary.
@@ -115,6 +125,12 @@ pub(super) fn publish(writer: Writer, results: &Results) -> anyhow::Result<ExitC
 }
 
 impl Args {
+    /// Whether the run could start, as far as that does not depend on the machine. Nothing on disk changes.
+    pub(super) fn check(&self) -> anyhow::Result<()> {
+        self.profile.options(!matches!(self.measuring.mode, Mode::Functional), "program", "machine")?;
+        self.start.check(&self.guest)
+    }
+
     fn destination(&self) -> Destination {
         match &self.out {
             Some(path) => Destination::Folder { path: path.clone(), force: self.force },

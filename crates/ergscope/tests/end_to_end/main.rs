@@ -4,6 +4,8 @@ mod bad_input;
 #[cfg(feature = "slow-tests")]
 mod browser;
 mod checkpoints;
+#[cfg(feature = "slow-tests")]
+mod cluster;
 mod cuda;
 mod figures;
 mod gpu;
@@ -19,8 +21,11 @@ mod profile;
 mod programs;
 #[cfg(feature = "slow-tests")]
 mod slow;
+#[cfg(feature = "slow-tests")]
+mod slurm;
 mod statistics;
 mod stopping;
 mod support;
+mod sweep;
 mod tools;
 mod traces;

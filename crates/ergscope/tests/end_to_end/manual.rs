@@ -53,6 +53,17 @@ fn the_examples_of_machines_work() {
 }
 
 #[test]
+fn the_examples_of_sweeps_work() {
+    follow("sweeps.md");
+}
+
+#[cfg(feature = "slow-tests")]
+#[test]
+fn the_tutorial_works() {
+    follow("tutorial.md");
+}
+
+#[test]
 fn the_examples_of_results_work() {
     follow("results.md");
 }

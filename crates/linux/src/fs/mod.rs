@@ -10,6 +10,7 @@ mod io;
 mod locks;
 mod names;
 mod open;
+mod opened;
 mod path;
 pub(crate) mod saved;
 mod status;
@@ -24,6 +25,7 @@ pub(crate) use host::{Class, HostFile, raise_host_file_limit};
 pub(crate) use inodes::{Inodes, host_id};
 pub(crate) use io::Transfer;
 pub(crate) use locks::Locks;
+pub(crate) use opened::Opened;
 pub(crate) use path::{CWD, EMPTY_PATH, Follow, NO_FOLLOW, Place, REMOVE_DIRECTORY};
 pub(crate) use streams::Intake;
 

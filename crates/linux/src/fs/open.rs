@@ -59,6 +59,7 @@ impl Kernel {
             let file = match self.open_library(&path, flags)? {
                 Some(library) => library,
                 None => {
+                    self.note_opening(directory, &path, flags);
                     let node =
                         self.resolve(directory, &path, if no_follow { Follow::No } else { Follow::Yes })?;
                     self.open_node(&node, if self.is_i386() { flags } else { flags | LARGE_FILE }, mode)?

@@ -141,7 +141,7 @@ impl Kernel {
         if is_synthetic(path) { Ok(Some(self.look_up_synthetic(path).ok_or(ENOENT)?)) } else { Ok(None) }
     }
 
-    fn directory_path(&self, fd: i32) -> Answer<PathBuf> {
+    pub(super) fn directory_path(&self, fd: i32) -> Answer<PathBuf> {
         if fd == CWD {
             return Ok(self.process().heritage.cwd.clone());
         }

@@ -105,6 +105,7 @@ impl Kernel {
     }
 
     fn open_executable(&mut self, path: &[u8]) -> Result<Executable, LoadError> {
+        self.note_opening(CWD, path, crate::fs::flags::READ_ONLY);
         let node = self.resolve(CWD, path, Follow::Yes)?;
         let refuse = |cause| Err(LoadError::new(EACCES, cause));
         let Ok((host_path, _)) = self.host_path(&node) else { return refuse("is not a regular file") };

@@ -29,6 +29,15 @@ impl Document {
         self.0.read("")
     }
 
+    /// The value at a dotted path as a `T`. If it is a table, the caller reads its `other_keys` apart.
+    pub fn read_at<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        other_keys: &'static [&'static str],
+    ) -> Result<T, Error> {
+        self.0.read_beside(path, other_keys)
+    }
+
     /// Adds the file and the line to an error about one of the document's keys.
     pub fn locate(&self, error: &ConfigError) -> Error {
         self.0.locate(error)

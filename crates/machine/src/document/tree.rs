@@ -79,9 +79,18 @@ impl Node {
         }
     }
 
-    /// The node at a dotted path.
+    /// The node at a dotted path. A key in quotes may hold dots of its own.
     pub(crate) fn find(&self, path: &str) -> Option<&Node> {
-        path.split('.').filter(|key| !key.is_empty()).try_fold(self, Node::child)
+        if let Some(whole) = self.child(path) {
+            return Some(whole);
+        }
+        let path = path.trim_start_matches('.');
+        let mut ends = path.match_indices('.').map(|(end, _)| end).chain([path.len()]);
+        if path.is_empty() {
+            Some(self)
+        } else {
+            ends.find_map(|end| self.child(&path[..end])?.find(&path[end..]))
+        }
     }
 
     pub(crate) fn remove(&mut self, key: &str) -> Option<Node> {

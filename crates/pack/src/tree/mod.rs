@@ -34,6 +34,8 @@ pub struct Summary {
     pub bytes_after: u64,
     /// The files that needed no change.
     pub skipped: u64,
+    /// The given paths that are neither files nor folders, such as symbolic links.
+    pub ignored: Vec<Remark>,
     /// The files that could not be replaced safely, such as one that was being written.
     pub left_alone: Vec<Remark>,
     /// The files that met an error. None has lost anything.
@@ -66,7 +68,7 @@ fn rewrite_all(paths: &[PathBuf], goal: Option<Codec>, jobs: usize, stop: Stop) 
         tree = Tree { folders: tree.folders, ..Tree::walk(paths) };
     }
     summary.failures.append(&mut tree.failures);
-    summary.left_alone.append(&mut tree.links);
+    summary.ignored = tree.ignored;
 
     // The largest go first, so that no thread is left with one of them at the end.
     tree.files.sort_by_key(|file| std::cmp::Reverse(file.size));

@@ -54,11 +54,13 @@ pub(super) fn rewrite(
     if goal.is_some() && file.names.iter().any(|name| is_compressed_type(name)) {
         return Ok(Outcome::Skipped);
     }
-    let old = Source::open(&file.names[0], stop)?;
-    if identity(&old.metadata) != file.identity {
-        return Err(Refusal::Unsafe(CHANGED));
+    match Source::open(&file.names[0], stop) {
+        Ok(old) if identity(&old.metadata) == file.identity => {
+            Rewrite { old, names: &file.names, folders, stop }.run(goal)
+        }
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
+        _ => Err(Refusal::Unsafe(CHANGED)),
     }
-    Rewrite { old, names: &file.names, folders, stop }.run(goal)
 }
 
 fn is_compressed_type(name: &Path) -> bool {

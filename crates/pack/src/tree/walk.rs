@@ -35,8 +35,8 @@ pub(super) struct Tree {
     pub(super) folders: Folders,
     /// The temporary files of other runs.
     pub(super) leftovers: Vec<PathBuf>,
-    /// The symbolic links that the user named.
-    pub(super) links: Vec<Remark>,
+    /// The symbolic links and devices that the user named.
+    pub(super) ignored: Vec<Remark>,
     pub(super) failures: Vec<Remark>,
 }
 
@@ -90,7 +90,7 @@ impl Walk {
             }
         } else {
             let kind = if metadata.is_symlink() { "a symbolic link" } else { "not a regular file" };
-            self.tree.links.push(Remark::new(path, format!("it is {kind}")));
+            self.tree.ignored.push(Remark::new(path, format!("it is {kind}")));
         }
         Ok(())
     }

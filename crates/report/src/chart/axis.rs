@@ -52,6 +52,13 @@ impl Axis {
         Axis::in_units("GPU cycles", cycles, &units, "gpu")
     }
 
+    /// For ratios: it holds them and 1, with a little room at each end.
+    pub(crate) fn around_one(label: &str, ratios: impl Iterator<Item = f64>) -> Axis {
+        let (low, high) = ratios.fold((1.0, 1.0), |(low, high), ratio| (ratio.min(low), ratio.max(high)));
+        let room = ((high - low) * 0.08).max(0.001);
+        Axis::new(label, (low - room).max(0.0), high + room)
+    }
+
     /// Widened to round numbers.
     pub(crate) fn rounded(self) -> Axis {
         let step = round_step((self.high - self.low) / LEAST_STEPS);

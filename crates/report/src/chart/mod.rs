@@ -3,8 +3,10 @@
 mod axis;
 pub(crate) mod bars;
 pub(crate) mod curves;
+pub(crate) mod dots;
 pub(crate) mod heat;
 pub(crate) mod lanes;
+pub(crate) mod scatter;
 pub(crate) mod surface;
 
 pub(crate) use axis::Axis;

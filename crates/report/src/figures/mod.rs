@@ -18,7 +18,7 @@ use crate::chart::curves::{self, Curve};
 use crate::data::Data;
 use crate::scene::{Format, Scene};
 
-const PIXELS_PER_MM: f64 = 96.0 / 25.4;
+pub(crate) const PIXELS_PER_MM: f64 = 96.0 / 25.4;
 const TIMED: &str = "a run in detailed mode";
 const PROFILED: &str = "a run with a profile of its functions";
 const KERNELS: &str = "a run in detailed mode that launches a GPU kernel";
@@ -121,6 +121,12 @@ pub fn plot_occupancy(need: &'static str, points: &[(u32, u32)], own: (u32, u32)
     scene.render(format)
 }
 
+pub(crate) fn check_width(width_mm: f64) -> Result<(), String> {
+    let (least, most) = PlotOptions::WIDTHS_MM.into_inner();
+    let is_valid = PlotOptions::WIDTHS_MM.contains(&width_mm);
+    if is_valid { Ok(()) } else { Err(format!("a figure is {least} to {most} mm wide, not {width_mm}")) }
+}
+
 impl Figure {
     /// The figure of a run, as the content of a file.
     pub fn plot(&self, folder: &Folder, options: &PlotOptions, format: Format) -> Result<Vec<u8>, PlotError> {
@@ -143,10 +149,7 @@ impl Figure {
     }
 
     fn check(&self, options: &PlotOptions) -> Result<(), String> {
-        if !PlotOptions::WIDTHS_MM.contains(&options.width_mm) {
-            let (least, most) = PlotOptions::WIDTHS_MM.into_inner();
-            return Err(format!("a figure is {least} to {most} mm wide, not {}", options.width_mm));
-        }
+        check_width(options.width_mm)?;
         let given = [
             (Choice::Only, "--only", options.only.is_some()),
             (Choice::Surface, "--surface", options.surface),

@@ -29,8 +29,18 @@ pub(super) fn write(page: &mut Markup, data: &Data) {
         page.leaf("p", &[("class", "notice")], &cut(&notice, 2000));
     }
     let about = if data.stats.get(SAMPLING_ERROR).is_some() { "≈ " } else { "" };
+    write_tiles(page, about, tiles(data));
+    verdicts::write(page, data);
+    page.append(&grid(|page| {
+        figure(page, "slots", HALF, "Where dispatch slots went", |scene| slots::causes(scene, data));
+        figure(page, "functions", HALF, "Which code is to blame", |scene| slots::functions(scene, data));
+    }));
+}
+
+/// Each tile is a name, a value and a note. `about` goes before each value.
+pub(super) fn write_tiles(page: &mut Markup, about: &str, tiles: Vec<(&str, String, String)>) {
     page.classed("dl", "tiles", |page| {
-        for (name, value, note) in tiles(data) {
+        for (name, value, note) in tiles {
             page.element("div", &[], |page| {
                 page.leaf("dt", &[], name);
                 page.leaf("dd", &[("class", "value")], &format!("{about}{value}"));
@@ -38,11 +48,6 @@ pub(super) fn write(page: &mut Markup, data: &Data) {
             });
         }
     });
-    verdicts::write(page, data);
-    page.append(&grid(|page| {
-        figure(page, "slots", HALF, "Where dispatch slots went", |scene| slots::causes(scene, data));
-        figure(page, "functions", HALF, "Which code is to blame", |scene| slots::functions(scene, data));
-    }));
 }
 
 fn setting(run: &Run) -> String {

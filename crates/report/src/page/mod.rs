@@ -2,6 +2,7 @@
 
 mod headline;
 mod sections;
+mod study;
 mod tables;
 mod verdicts;
 
@@ -10,6 +11,8 @@ use ergscope_results::{Error, Folder};
 use crate::data::Data;
 use crate::markup::Markup;
 use crate::scene::Scene;
+
+pub(crate) use study::of_study;
 
 /// Should text ever escape, it could still load nothing and send nothing.
 const POLICY: &str =
@@ -26,17 +29,21 @@ type Section = (&'static str, &'static str, Markup);
 /// The page of a run.
 pub fn page(folder: &Folder) -> Result<String, Error> {
     let data = Data::read(folder)?;
-    let mut sections = sections::all(&data, folder)?;
+    let sections = sections::all(&data, folder)?;
+    Ok(document(&headline::subject(data.run, 60), sections, |page| headline::write(page, &data)))
+}
+
+fn document(subject: &str, mut sections: Vec<Section>, first_screen: impl FnOnce(&mut Markup)) -> String {
     sections.retain(|(.., content)| !content.is_empty());
     fit(&mut sections);
     let mut page = Markup::default();
     page.literal("<!doctype html>\n");
     page.element("html", &[("lang", "en")], |page| {
-        page.element("head", &[], |page| head(page, &data));
+        page.element("head", &[], |page| head(page, subject));
         page.element("body", &[], |page| {
             navigation(page, &sections);
             page.element("main", &[], |page| {
-                headline::write(page, &data);
+                first_screen(page);
                 for (title, id, content) in &sections {
                     page.element("section", &[("id", id)], |page| {
                         page.leaf("h2", &[], title);
@@ -47,7 +54,7 @@ pub fn page(folder: &Folder) -> Result<String, Error> {
             page.element("script", &[], |page| page.literal(include_str!("page.js")));
         });
     });
-    Ok(page.finish() + "\n")
+    page.finish() + "\n"
 }
 
 /// Should every part be near its limit at once, the largest sections give way.
@@ -64,12 +71,12 @@ fn fit(sections: &mut [Section]) {
     }
 }
 
-fn head(page: &mut Markup, data: &Data) {
+fn head(page: &mut Markup, subject: &str) {
     page.void("meta", &[("charset", "utf-8")]);
     page.void("meta", &[("http-equiv", "Content-Security-Policy"), ("content", POLICY)]);
     page.void("meta", &[("name", "viewport"), ("content", "width=device-width, initial-scale=1")]);
     page.void("link", &[("rel", "icon"), ("href", "data:,")]);
-    page.leaf("title", &[], &format!("{} · Ergscope", headline::subject(data.run, 60)));
+    page.leaf("title", &[], &format!("{subject} · Ergscope"));
     page.element("style", &[], |page| page.literal(include_str!("page.css")));
 }
 

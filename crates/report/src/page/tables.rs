@@ -1,6 +1,6 @@
 //! Tables that sort by any column.
 
-use ergscope_results::{Program, Row, Table};
+use ergscope_results::{PAGE_FILE, Program, Row, Table};
 
 use crate::data::{Data, stall_name};
 use crate::markup::Markup;
@@ -10,18 +10,20 @@ const MAX_FUNCTIONS: usize = 300;
 const MAX_ROWS: usize = 60;
 const TEXT_LENGTH: usize = 160;
 
-enum Cell {
+pub(super) enum Cell {
     Text(String),
     /// What it sorts by, and what it shows.
     Number(f64, String),
     /// A percentage, with a bar behind it.
     Share(f64),
+    /// A run's folder beside this page, as a link to the page in it.
+    Folder(String),
 }
 
 /// A heading, and the cell under it.
 type Line = Vec<(&'static str, Cell)>;
 
-fn text(text: &str) -> Cell {
+pub(super) fn text(text: &str) -> Cell {
     Cell::Text(cut(text, TEXT_LENGTH))
 }
 
@@ -33,8 +35,8 @@ fn decimal(value: f64) -> Cell {
     Cell::Number(value, format!("{value:.2}"))
 }
 
-fn write(page: &mut Markup, title: &str, lines: impl Iterator<Item = Line>) {
-    let lines: Vec<Line> = lines.collect();
+pub(super) fn write<'a>(page: &mut Markup, title: &str, lines: impl Iterator<Item = Vec<(&'a str, Cell)>>) {
+    let lines: Vec<_> = lines.collect();
     let Some(first) = lines.first() else { return };
     page.classed("div", "wide table", |page| {
         page.leaf("h3", &[], title);
@@ -54,7 +56,7 @@ fn write(page: &mut Markup, title: &str, lines: impl Iterator<Item = Line>) {
 }
 
 fn heading(page: &mut Markup, (name, cell): &(&str, Cell)) {
-    page.classed("th", if matches!(cell, Cell::Text(_)) { "name" } else { "" }, |page| {
+    page.classed("th", if matches!(cell, Cell::Text(_) | Cell::Folder(_)) { "name" } else { "" }, |page| {
         page.leaf("button", &[], name)
     });
 }
@@ -64,6 +66,9 @@ impl Cell {
         match self {
             Cell::Text(text) => page.leaf("td", &[("class", "name")], text),
             Cell::Number(value, text) => page.leaf("td", &[("data-value", &significant(*value, 6))], text),
+            Cell::Folder(path) => page.classed("td", "name", |page| {
+                page.leaf("a", &[("href", &format!("./{path}/{PAGE_FILE}"))], path);
+            }),
             Cell::Share(share) => {
                 let (value, text) = (significant(*share, 6), percent(*share));
                 page.leaf(

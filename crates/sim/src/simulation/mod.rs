@@ -213,6 +213,11 @@ impl Simulation {
         self.layout.definitions().collect()
     }
 
+    /// The files that the guests have run, read or looked for, and not written.
+    pub fn input_files(&self) -> Vec<std::path::PathBuf> {
+        self.software.kernel.input_files()
+    }
+
     /// The statistics of each kernel launch.
     pub fn launch_definitions(&self) -> Vec<Definition> {
         let timed =
