@@ -50,13 +50,15 @@ pub(crate) struct Clients {
     first: usize,
     units: usize,
     integrated: bool,
+    has_blitter: bool,
 }
 
 impl Clients {
     /// `cores` is how many the CPU has.
     pub(crate) fn new(config: &Config, cores: usize) -> Clients {
         let integrated = config.is_integrated();
-        Clients { first: if integrated { cores } else { 0 }, units: config.units as usize, integrated }
+        let (first, has_blitter) = (if integrated { cores } else { 0 }, config.has_blitter());
+        Clients { first, units: config.units as usize, integrated, has_blitter }
     }
 
     pub(crate) fn client(self, unit: usize, way: Way) -> (usize, Side) {
@@ -69,7 +71,7 @@ impl Clients {
 
     /// That of an integrated GPU's copy engine.
     pub(crate) fn blitter(self) -> Option<usize> {
-        self.integrated.then_some(self.first + 2 * self.units)
+        self.has_blitter.then_some(self.first + 2 * self.units)
     }
 
     pub(crate) fn unit(self, client: usize, side: Side) -> (usize, Way) {
@@ -137,6 +139,11 @@ impl Config {
         apart.into_iter().chain(renamed).collect()
     }
 
+    /// Whether copies go through the caches beside `l2`, rather than taking a time of their own.
+    fn has_blitter(&self) -> bool {
+        self.is_integrated() && self.mem.entries.is_empty()
+    }
+
     fn hierarchy(
         &self,
         host: &memory::Config,
@@ -177,7 +184,7 @@ impl Config {
         if l2.below.is_empty() {
             l2.below.push("main".into());
         }
-        if self.is_integrated() {
+        if self.has_blitter() {
             config.caches.insert(prefixed("copy"), copy_cache(&l2, clients.len() as u32));
             clients.push(Client::device(self.clock()));
         }

@@ -90,7 +90,8 @@ impl Machine {
         let units = (0..gpu.units).map(|unit| (format!("unit{unit}"), sizes.clone())).collect();
         let mut caches = Vec::new();
         let mem = &gpu.mem;
-        for (name, cache) in [("l1i", &mem.l1i), ("constant", &mem.constant), ("l1d", &mem.l1d)] {
+        let first_levels = [("l1i", &mem.l1i), ("constant", &mem.constant), ("l1d", &mem.l1d)];
+        for (name, cache) in first_levels.into_iter().take(if mem.entries.is_empty() { 3 } else { 1 }) {
             let sharers = match cache.shared_by {
                 Some(0) => gpu.units,
                 sharers => sharers.unwrap_or(1),
@@ -101,8 +102,24 @@ impl Machine {
             let sharers = cache.shared_by.filter(|&sharers| sharers > 0).unwrap_or(gpu.units);
             caches.push(gpu_cache(name, cache, gpu.units.div_ceil(sharers)));
         }
+        caches.extend(self.entered_caches(gpu));
         let hardware = bare(config, gpu.frequency_mhz, units, sizes, caches);
         with_files(hardware, &self.thermal.gpu_floorplan, &self.thermal.gpu_start_file).map(Some)
+    }
+
+    /// The caches of `[mem]` that a GPU's entries lead to, and that no core reaches.
+    fn entered_caches(&self, gpu: &ergscope_gpu::Config) -> Vec<Cache> {
+        let mut ahead = Vec::from_iter(gpu.mem.entries.iter().flat_map(|entry| [&entry.vector, &entry.scalar]));
+        let mut seen = Vec::from_iter(self.mem.cache_instances(&self.clients()).into_iter().map(|cache| cache.name));
+        let mut caches = Vec::new();
+        while let Some(name) = ahead.pop() {
+            if let Some(cache) = self.mem.caches.get(name).filter(|_| !seen.contains(name)) {
+                seen.push(name.clone());
+                ahead.extend(&cache.below);
+                caches.push(Cache { statistics: format!("mem.{name}"), ..gpu_cache(name, cache, 1) });
+            }
+        }
+        caches
     }
 
     /// Every number of a core's table, and those that follow from several.

@@ -56,7 +56,7 @@ pub struct MemoryConfig {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub main: Option<memory::MemoryConfig>,
     /// For each compute unit, first levels in the machine's own graph of caches. They replace `l1d` and `constant`,
-    /// so that only fetches pass through `l2`.
+    /// so that only fetches pass through `l2`, and copies touch no cache.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub entries: Vec<UnitEntry>,
     /// Networks, by the names that `network` settings use.
