@@ -38,7 +38,8 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
+    let linked = commands::m2s::Args::of_link().map(|args| Cli { command: commands::Command::M2s(args) });
+    let cli = match linked.map_or_else(Cli::try_parse, Ok) {
         Ok(cli) => cli,
         Err(usage) => {
             let _ = usage.print();

@@ -109,8 +109,10 @@ impl Machine {
 
     /// The caches of `[mem]` that a GPU's entries lead to, and that no core reaches.
     fn entered_caches(&self, gpu: &ergscope_gpu::Config) -> Vec<Cache> {
-        let mut ahead = Vec::from_iter(gpu.mem.entries.iter().flat_map(|entry| [&entry.vector, &entry.scalar]));
-        let mut seen = Vec::from_iter(self.mem.cache_instances(&self.clients()).into_iter().map(|cache| cache.name));
+        let mut ahead =
+            Vec::from_iter(gpu.mem.entries.iter().flat_map(|entry| [&entry.vector, &entry.scalar]));
+        let mut seen =
+            Vec::from_iter(self.mem.cache_instances(&self.clients()).into_iter().map(|cache| cache.name));
         let mut caches = Vec::new();
         while let Some(name) = ahead.pop() {
             if let Some(cache) = self.mem.caches.get(name).filter(|_| !seen.contains(name)) {

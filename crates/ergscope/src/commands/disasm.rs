@@ -33,6 +33,13 @@ pub(crate) struct Args {
     intel: bool,
 }
 
+impl Args {
+    /// Lists the whole file.
+    pub(super) fn of(file: &Path) -> Args {
+        Args { file: file.into(), function: None, intel: false }
+    }
+}
+
 /// A stretch of a section, under a symbol's name if it has one.
 struct Piece<'a> {
     code: &'a Code<'a>,

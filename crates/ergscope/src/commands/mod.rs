@@ -9,6 +9,7 @@ mod counters;
 mod diff;
 mod disasm;
 mod dram;
+pub(crate) mod m2s;
 mod machines;
 mod noc;
 mod occupancy;
@@ -65,6 +66,8 @@ pub(crate) enum Command {
     /// Fit a power model to measurements, or apply one
     #[command(subcommand)]
     Power(power::Args),
+    /// Run a command line of Multi2Sim, with its files and reports
+    M2s(m2s::Args),
     /// Measure how fast the simulator runs on this host
     Bench(bench::Args),
 }
@@ -91,6 +94,7 @@ impl Command {
             Command::Noc(args) => noc::run(args),
             Command::Thermal(args) => thermal::run(args),
             Command::Power(args) => power::run(args),
+            Command::M2s(args) => m2s::run(args),
             Command::Bench(args) => bench::run(args),
         }
     }
