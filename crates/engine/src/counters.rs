@@ -147,7 +147,7 @@ impl<'a> Group<'a> {
 /// Collects counters from the models. A model must record the same sets in the same order every time.
 #[derive(Debug)]
 pub struct Recorder<'a> {
-    values: Vec<u64>,
+    pub(crate) values: Vec<u64>,
     levels: Vec<(Gauge, f64)>,
     layout: Option<&'a mut Layout>,
 }

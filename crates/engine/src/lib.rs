@@ -1,5 +1,6 @@
 //! Time, events and counters: what every model shares. This crate knows no hardware.
 
+mod adjust;
 mod config;
 mod counters;
 mod events;

@@ -123,6 +123,14 @@ impl Layout {
         }
     }
 
+    /// The places in a snapshot whose sum is this count, in the order of their units. Other statistics have none.
+    pub fn places(&self, name: &str) -> &[usize] {
+        match self.statistics.get(name) {
+            Some(Statistic { formula: Formula::Sum(places), .. }) => places,
+            _ => &[],
+        }
+    }
+
     fn evaluate(&self, statistic: &Statistic, snapshot: &Snapshot) -> Value {
         match &statistic.formula {
             Formula::Sum(places) => {

@@ -1,5 +1,7 @@
 //! A kernel with its grid and its arguments.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use thiserror::Error;
 
 use crate::memory::{DeviceMemory, OutOfMemory};
@@ -28,7 +30,7 @@ impl Grid {
 }
 
 /// One argument of a kernel.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Argument {
     /// A global or constant pointer: a device address, or 0.
     Buffer(u64),
@@ -82,6 +84,7 @@ pub struct Launch {
     kernel: Kernel,
     grid: Grid,
     local_bytes: u32,
+    arguments_digest: u64,
     pub(crate) parameters: u64,
     pub(crate) catches_faults: bool,
 }
@@ -106,7 +109,10 @@ impl Launch {
         let parameters = memory.allocate_with(&laid_out.bytes)?;
         let program =
             kernel.program.bind(arguments, parameters, memory).unwrap_or_else(|| kernel.program.clone());
+        let mut hasher = DefaultHasher::new();
+        (arguments, grid.offset).hash(&mut hasher);
         Ok(Launch {
+            arguments_digest: hasher.finish(),
             kernel: Kernel { program, ..kernel.clone() },
             grid,
             local_bytes: laid_out.local_bytes,
@@ -128,6 +134,11 @@ impl Launch {
     /// Its grid.
     pub fn grid(&self) -> &Grid {
         &self.grid
+    }
+
+    /// A number that tells launches with different arguments or offsets apart.
+    pub fn arguments_digest(&self) -> u64 {
+        self.arguments_digest
     }
 
     /// How many work-groups it has.

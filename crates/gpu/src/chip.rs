@@ -1,7 +1,7 @@
 //! The compute units, and the dispatcher that deals a kernel's work-groups to them.
 
 use ergscope_engine::{Clock, Group, Recorder, Time};
-use ergscope_gpu_isa::{DeviceMemory, Fault};
+use ergscope_gpu_isa::{DeviceMemory, Fault, WorkGroup};
 use ergscope_memory::{MemorySystem, Reply};
 use smallvec::SmallVec;
 
@@ -11,7 +11,7 @@ use crate::counters::{self, Cycles};
 use crate::families::Family;
 use crate::hierarchy::Clients;
 use crate::job::Accepted;
-use crate::unit::{ComputeUnit, Outside, Touched};
+use crate::unit::{ComputeUnit, Outside, Skipped, Touched};
 
 /// The turns whose data the host is asked for together.
 const BATCH: usize = 16;
@@ -37,6 +37,28 @@ pub(crate) trait AnyChip {
     fn deliver(&mut self, reply: Reply, now: Time, memory: &mut MemorySystem);
 
     fn record(&self, recorder: &mut Recorder, cycle: u64);
+
+    /// How far the kernel in flight has come.
+    fn progress(&self) -> Progress;
+
+    /// The lowest number of a group that has not ended.
+    fn oldest_group(&self) -> u64;
+
+    /// Executes the next group without time. If it outlasts `patience` instructions, a unit will go on with it, and
+    /// no other may be skipped before.
+    fn skip_group(&mut self, patience: u64, memory: &mut MemorySystem, data: &mut DeviceMemory) -> Result<Skipped, Fault>;
+
+    /// Hands the kernel back in `cycle`, if all its groups have ended.
+    fn finish(&mut self, cycle: u64) -> Option<Accepted>;
+}
+
+/// A launch's work-groups.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Progress {
+    pub(crate) mapped: u64,
+    pub(crate) groups: u64,
+    /// As many as the chip holds.
+    pub(crate) wave: u64,
 }
 
 /// The kernel in flight.
@@ -48,6 +70,9 @@ struct Dispatch {
     /// The unit to try first, and the first cycle in which a group may go.
     unit: usize,
     cycle: u64,
+    /// The storage of skipped groups, or the next group if it has begun there.
+    spare: Option<WorkGroup>,
+    begun: Option<WorkGroup>,
 }
 
 pub(crate) struct Chip<F: Family> {
@@ -133,7 +158,7 @@ impl<F: Family> AnyChip for Chip<F> {
         self.units.iter_mut().for_each(|unit| unit.clear(memory));
         let first = cycle + self.launch_cycles;
         self.dispatch =
-            Some(Dispatch { kernel, started: cycle, mapped: 0, resident: 0, unit: 0, cycle: first });
+            Some(Dispatch { kernel, started: cycle, mapped: 0, resident: 0, unit: 0, cycle: first, spare: None, begun: None });
     }
 
     fn next_cycle(&self) -> u64 {
@@ -165,7 +190,7 @@ impl<F: Family> AnyChip for Chip<F> {
             let mut in_turn = (dispatch.unit..units).chain(0..dispatch.unit);
             let unit = in_turn.find(|&unit| self.units[unit].resident_groups() < capacity.into());
             let unit = unit.expect("a unit has room");
-            self.units[unit].map(&dispatch.kernel.launch, dispatch.mapped, capacity as usize, outside);
+            self.units[unit].map(&dispatch.kernel.launch, dispatch.mapped, dispatch.begun.take(), capacity as usize, outside);
             (dispatch.mapped, dispatch.resident) = (dispatch.mapped + 1, dispatch.resident + 1);
             (dispatch.unit, dispatch.cycle) = ((unit + 1) % units, cycle + self.dispatch_cycles);
         }
@@ -176,12 +201,38 @@ impl<F: Family> AnyChip for Chip<F> {
                 dispatch.cycle = dispatch.cycle.max(cycle + 1);
             }
         }
-        if dispatch.resident > 0 || dispatch.mapped < dispatch.kernel.launch.groups() {
-            return Ok(None);
-        }
+        Ok(self.finish(cycle))
+    }
+
+    #[inline]
+    fn finish(&mut self, cycle: u64) -> Option<Accepted> {
+        let dispatch = self.dispatch.take_if(|it| it.resident == 0 && it.mapped == it.kernel.launch.groups())?;
         self.cycles += cycle - dispatch.started;
         self.agenda.clear();
-        Ok(self.dispatch.take().map(|dispatch| dispatch.kernel))
+        Some(dispatch.kernel)
+    }
+
+    fn progress(&self) -> Progress {
+        let Some(Dispatch { kernel, mapped, .. }) = &self.dispatch else { return Progress::default() };
+        let wave = u64::from(kernel.occupancy.groups) * self.units.len() as u64;
+        Progress { mapped: *mapped, groups: kernel.launch.groups(), wave }
+    }
+
+    fn oldest_group(&self) -> u64 {
+        self.units.iter().filter_map(ComputeUnit::oldest_group).min().unwrap_or(self.progress().mapped)
+    }
+
+    fn skip_group(&mut self, patience: u64, memory: &mut MemorySystem, data: &mut DeviceMemory) -> Result<Skipped, Fault> {
+        let (wave, units) = (self.progress().wave, self.units.len() as u64);
+        let dispatch = self.dispatch.as_mut().expect("a kernel is in flight");
+        let launch = &dispatch.kernel.launch;
+        let mut group = dispatch.spare.take().unwrap_or_else(|| WorkGroup::new(launch, wave as u16));
+        group.start(dispatch.mapped);
+        let unit = &mut self.units[(dispatch.mapped % units) as usize];
+        let skipped = unit.skip(&mut group, launch.group_wavefronts() as usize, patience, memory, data)?;
+        dispatch.mapped += u64::from(skipped.ended);
+        *if skipped.ended { &mut dispatch.spare } else { &mut dispatch.begun } = Some(group);
+        Ok(skipped)
     }
 
     fn deliver(&mut self, reply: Reply, now: Time, memory: &mut MemorySystem) {

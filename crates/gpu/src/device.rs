@@ -13,6 +13,7 @@ use crate::copies::CopyEngines;
 use crate::counters::{Copies, Launches};
 use crate::hierarchy::Clients;
 use crate::job::{Accepted, LaunchMeter};
+use crate::sampling::{Hardware, Sampler};
 use crate::{Config, Done, Job, TooLarge, families};
 
 /// A timed GPU. It is a client of the memory system that [`Config::memory_system`] builds, whose owner keeps
@@ -23,6 +24,7 @@ pub struct Gpu {
     clock: Clock,
     clients: Clients,
     chip: Box<dyn AnyChip>,
+    sampler: Option<Box<Sampler>>,
     /// The chip's next cycle, as a time.
     wake: Time,
     waiting: VecDeque<Accepted>,
@@ -48,6 +50,7 @@ impl Gpu {
             clock: config.clock(),
             clients,
             chip: families::chip(config, clients, memory),
+            sampler: None,
             wake: Time::NEVER,
             waiting: VecDeque::new(),
             started: None,
@@ -61,6 +64,35 @@ impl Gpu {
         };
         gpu.meter = LaunchMeter::new(|recorder| gpu.record(recorder, memory, Time::ZERO));
         gpu
+    }
+
+    /// A GPU that times only some work-groups, and estimates the others. While their time passes its memory system
+    /// stands still, so the owner must go by [`Gpu::memory_time`] and [`Gpu::memory_event`]. An integrated GPU
+    /// cannot stop the CPU's, and times every group.
+    pub fn sampled(config: &Config, cores: usize, memory: &MemorySystem) -> Gpu {
+        let mut gpu = Gpu::new(config, cores, memory);
+        if !config.is_integrated() {
+            gpu.sampler = Some(Box::new(Sampler::new(config, gpu.clients, &*gpu.chip, memory)));
+            gpu.meter = LaunchMeter::new(|recorder| gpu.record(recorder, memory, Time::ZERO));
+        }
+        gpu
+    }
+
+    /// The time to advance its memory system to, at `now`.
+    #[inline]
+    pub fn memory_time(&self, now: Time) -> Time {
+        self.sampler.as_ref().map_or(now, |sampler| sampler.hardware_time(now))
+    }
+
+    /// When its memory system is next due.
+    #[inline]
+    pub fn memory_event(&self, memory: &MemorySystem) -> Time {
+        self.when(memory.next_event())
+    }
+
+    #[inline]
+    fn when(&self, memory_time: Time) -> Time {
+        self.sampler.as_ref().map_or(memory_time, |sampler| sampler.when(memory_time))
     }
 
     /// Takes a job, which will come back from [`Gpu::pop_done`] with its token.
@@ -134,7 +166,11 @@ impl Gpu {
             self.done.push_back(copy);
         }
         if self.wake <= now {
-            if let Some(kernel) = self.chip.run_cycle(memory, data)? {
+            let ended = match &mut self.sampler {
+                Some(sampler) => sampler.advance(now, &mut Hardware { chip: &mut *self.chip, memory, data })?,
+                None => self.chip.run_cycle(memory, data)?,
+            };
+            if let Some(kernel) = ended {
                 let started = self.started.take().expect("a kernel was in flight");
                 self.kernel_time += now - started;
                 let statistics = self.meter.statistics(&self.snapshot(memory, now));
@@ -151,7 +187,7 @@ impl Gpu {
         if let Some(blitter) = self.blitter.as_mut().filter(|blitter| blitter.is_client(reply.core)) {
             return blitter.deliver(reply.token, now);
         }
-        self.chip.deliver(reply, now, memory);
+        self.chip.deliver(reply, self.memory_time(now), memory);
         self.note_wake();
     }
 
@@ -170,6 +206,9 @@ impl Gpu {
     pub fn record(&self, recorder: &mut Recorder, memory: &MemorySystem, now: Time) {
         recorder.record(Group::new("gpu"), &self.launches);
         recorder.record(Group::new("gpu").part("copies"), &self.copies);
+        if let Some(sampler) = &self.sampler {
+            return sampler.record(recorder, &*self.chip, memory, now);
+        }
         self.chip.record(recorder, self.clock.next_cycle(now));
         self.clients.record(memory, recorder, now);
     }
@@ -181,7 +220,8 @@ impl Gpu {
             self.meter.start = self.snapshot(memory, now);
             self.launches.launches += 1;
             self.started = Some(now);
-            self.chip.start(kernel, self.clock.next_cycle(now), memory);
+            self.sampler.iter_mut().for_each(|sampler| sampler.start(&kernel.launch));
+            self.chip.start(kernel, self.clock.next_cycle(self.memory_time(now)), memory);
             self.note_wake();
         }
     }
@@ -191,9 +231,9 @@ impl Gpu {
     }
 
     fn note_wake(&mut self) {
-        self.wake = match self.chip.next_cycle() {
+        self.wake = self.when(match self.chip.next_cycle() {
             NEVER => Time::NEVER,
             cycle => self.clock.time(cycle),
-        };
+        });
     }
 }

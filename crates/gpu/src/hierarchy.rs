@@ -1,7 +1,7 @@
 //! Puts a GPU's caches into a memory system: one of its own, or the CPU's.
 //!
 //! Each compute unit is two of that system's clients: one for its fetches and vector accesses, and one for its
-//! scalar loads. The GPU's tables get a prefix there, which errors and statistics turn back into `gpu.mem`.
+//! scalar loads. They are neighbours, because caches are shared by runs of clients. The GPU's tables get a prefix there, which errors and statistics turn back into `gpu.mem`.
 
 use ergscope_engine::{Bytes, ConfigError, Recorder, Time};
 use ergscope_memory::{
@@ -63,9 +63,9 @@ impl Clients {
 
     pub(crate) fn client(self, unit: usize, way: Way) -> (usize, Side) {
         match way {
-            Way::Fetch => (self.first + unit, Side::Instruction),
-            Way::Vector => (self.first + unit, Side::Data),
-            Way::Scalar => (self.first + self.units + unit, Side::Data),
+            Way::Fetch => (self.first + 2 * unit, Side::Instruction),
+            Way::Vector => (self.first + 2 * unit, Side::Data),
+            Way::Scalar => (self.first + 2 * unit + 1, Side::Data),
         }
     }
 
@@ -75,11 +75,12 @@ impl Clients {
     }
 
     pub(crate) fn unit(self, client: usize, side: Side) -> (usize, Way) {
-        match (client - self.first, side) {
-            (unit, Side::Instruction) => (unit, Way::Fetch),
-            (unit, _) if unit < self.units => (unit, Way::Vector),
-            (later, _) => (later - self.units, Way::Scalar),
-        }
+        let way = match ((client - self.first) % 2, side) {
+            (0, Side::Instruction) => Way::Fetch,
+            (0, Side::Data) => Way::Vector,
+            _ => Way::Scalar,
+        };
+        ((client - self.first) / 2, way)
     }
 
     /// Records a memory system, with the GPU's part of it under `gpu.mem`, `gpu.noc` and `gpu.dram`.
@@ -158,22 +159,21 @@ impl Config {
         for (name, cache, serves, first) in [
             ("l1i", &mem.l1i, Serves::Instructions, first),
             ("l1d", &mem.l1d, Serves::Data, first),
-            ("constant", &mem.constant, Serves::Both, first + units),
+            ("constant", &mem.constant, Serves::Both, first + 1),
         ] {
-            let (serves, cores) = (Some(serves), (first..first + units).collect());
+            let (serves, cores) = (Some(serves), (first..first + 2 * units).step_by(2).collect());
             let cache = CacheConfig { serves, cores, below: vec![prefixed("l2")], ..cache.clone() };
             config.caches.insert(prefixed(name), cache);
         }
         if !mem.entries.is_empty() {
             self.enter_at_named_caches(&mut config, first)?;
         }
-        let mut l2 = CacheConfig { network: mem.l2.network.as_deref().map(prefixed), ..mem.l2.clone() };
+        let mut l2 = lower_level(&mem.l2);
         if let Some(l3) = &mem.l3 {
             if self.is_integrated() {
                 return Err(ConfigError::new("gpu.mem.l3", "only a GPU with its own memory has this cache"));
             }
-            let (network, below) = (l3.network.as_deref().map(prefixed), vec!["main".into()]);
-            config.caches.insert(prefixed("l3"), CacheConfig { network, below, ..l3.clone() });
+            config.caches.insert(prefixed("l3"), CacheConfig { below: vec!["main".into()], ..lower_level(l3) });
             l2.below.push(prefixed("l3"));
         } else if l2.shared_by.is_some_and(|units| units != 0) {
             return Err(ConfigError::new(
@@ -203,14 +203,14 @@ impl Config {
             return refuse(format!("there must be one for each of the {} compute units", self.units));
         }
         config.caches.retain(|name, _| *name != prefixed("l1d") && *name != prefixed("constant"));
-        for (core, UnitEntry { vector, scalar }) in (first..).zip(self.mem.entries.iter().cloned()) {
+        for (core, UnitEntry { vector, scalar }) in (first..).step_by(2).zip(self.mem.entries.iter().cloned()) {
             if let Some(name) = [&vector, &scalar].into_iter().find(|&name| !config.caches.contains_key(name))
             {
                 return refuse(format!("there is no table mem.caches.{name}"));
             }
             config.entries.push(Entry { core, instructions: prefixed("l1i"), data: vector });
             config.entries.push(Entry {
-                core: core + self.units,
+                core: core + 1,
                 instructions: scalar.clone(),
                 data: scalar,
             });
@@ -246,6 +246,15 @@ impl Config {
             return text.into();
         }
         format!("gpu.{}", text.replace("mem.caches.", "mem.").replace(PREFIX, ""))
+    }
+}
+
+/// A cache below the first levels, which both clients of each unit use.
+fn lower_level(cache: &CacheConfig) -> CacheConfig {
+    CacheConfig {
+        network: cache.network.as_deref().map(prefixed),
+        shared_by: cache.shared_by.map(|units| units.saturating_mul(2)),
+        ..cache.clone()
     }
 }
 

@@ -3,7 +3,8 @@
 //! A [`Gpu`] takes [`Job`]s: `copies` go to its copy engines or its `blitter`, and kernels, one at a time, to its `chip`. The
 //! chip deals work-groups to each compute `unit` as [`Occupancy`] allows, and runs the wavefront schedulers
 //! that the `agenda` says have work. All of that serves every instruction set: each of the `families` says
-//! only when an instruction may issue, and what it holds up. [`Untimed`] runs the same jobs without time.
+//! only when an instruction may issue, and what it holds up. [`Untimed`] runs the same jobs without time,
+//! and `sampling` times only a part of them.
 
 mod agenda;
 mod blitter;
@@ -16,6 +17,7 @@ mod families;
 mod hierarchy;
 mod job;
 mod occupancy;
+mod sampling;
 mod unit;
 mod untimed;
 

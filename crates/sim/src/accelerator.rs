@@ -47,6 +47,8 @@ pub(crate) struct Accelerator {
     pub(crate) launched: Vec<Launched>,
     /// Whether the GPU is timed though the cores are not.
     pub(crate) is_timed_alone: bool,
+    /// The joules and the seconds of the launches before those.
+    pub(crate) charged: [f64; 2],
 }
 
 impl Accelerator {
@@ -59,6 +61,7 @@ impl Accelerator {
             untimed_since: 0,
             launched: Vec::new(),
             is_timed_alone: false,
+            charged: [0.0; 2],
         }
     }
 

@@ -8,7 +8,7 @@ use ergscope_memory::MemorySystem;
 use ergscope_power::Order;
 use ergscope_x86::Trap;
 
-use crate::platform;
+use crate::{Mode, platform};
 use crate::software::{Pause, Software};
 use crate::timed_gpu::TimedGpu;
 use crate::timeline::Timeline;
@@ -79,8 +79,8 @@ impl Detailed {
         })
     }
 
-    pub(crate) fn build_gpu(&mut self, machine: &Machine) -> Result<(), ConfigError> {
-        self.gpu = machine.gpu.as_ref().map(|gpu| TimedGpu::new(gpu, machine, &self.memory)).transpose()?;
+    pub(crate) fn build_gpu(&mut self, machine: &Machine, mode: Mode) -> Result<(), ConfigError> {
+        self.gpu = machine.gpu.as_ref().map(|gpu| TimedGpu::new(gpu, machine, &self.memory, mode)).transpose()?;
         Ok(())
     }
 
@@ -148,7 +148,11 @@ impl Detailed {
         let in_kernel = self.is_in_kernel();
         loop {
             // Timelines are finer while a kernel runs, so the caller hears of each start and end.
-            if (self.gpu.is_none() && software.accelerator.is_unbuilt()) || self.is_in_kernel() != in_kernel {
+            let has_news = match self.gpu {
+                Some(_) => self.is_in_kernel() != in_kernel || !software.accelerator.launched.is_empty(),
+                None => software.accelerator.is_unbuilt(),
+            };
+            if has_news {
                 return Pause::Yield;
             }
             if self.busy.is_empty() && (self.busy_gpu().is_none() || software.leaves_gpu_busy()) {

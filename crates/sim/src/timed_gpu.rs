@@ -5,6 +5,7 @@ use ergscope_gpu::{Config, Gpu};
 use ergscope_machine::Machine;
 use ergscope_memory::MemorySystem;
 
+use crate::Mode;
 use crate::software::{Pages, Software};
 use crate::timeline::Timeline;
 
@@ -21,9 +22,11 @@ impl TimedGpu {
         config: &Config,
         machine: &Machine,
         host: &MemorySystem,
+        mode: Mode,
     ) -> Result<TimedGpu, ConfigError> {
         let own = (!config.is_integrated()).then(|| config.memory_system(&machine.mem, &[])).transpose()?;
-        let gpu = Gpu::new(config, machine.cores(), own.as_ref().unwrap_or(host));
+        let build = if mode == Mode::Sampled { Gpu::sampled } else { Gpu::new };
+        let gpu = build(config, machine.cores(), own.as_ref().unwrap_or(host));
         Ok(TimedGpu { gpu, own, units: config.units as usize })
     }
 
@@ -33,7 +36,7 @@ impl TimedGpu {
 
     #[inline]
     pub(crate) fn next_event(&self) -> Time {
-        self.gpu.next_event().min(self.own.as_ref().map_or(Time::NEVER, MemorySystem::next_event))
+        self.gpu.next_event().min(self.own.as_ref().map_or(Time::NEVER, |own| self.gpu.memory_event(own)))
     }
 
     /// Does what is due by now, once `host` has. Returns whether a job has ended, which may have woken a thread.
@@ -46,7 +49,7 @@ impl TimedGpu {
     ) -> bool {
         let now = timeline.now;
         if let Some(own) = &mut self.own {
-            own.advance(now);
+            own.advance(self.gpu.memory_time(now));
             while let Some(reply) = own.pop_reply() {
                 self.gpu.deliver(reply, now, own);
             }

@@ -247,7 +247,7 @@ impl<F: Family> ComputeUnit<F> {
         self.family.land(&mut wavefront.waits, ticket, end);
     }
 
-    fn refresh_and_wake(&mut self, id: usize, outside: &mut Outside) {
+    pub(super) fn refresh_and_wake(&mut self, id: usize, outside: &mut Outside) {
         self.wavefronts[id].timeline.account(outside.cycle, &mut self.stalls);
         let ready = self.refresh(id, outside.cycle);
         self.wake(self.wavefronts[id].scheduler.into(), ready, outside);

@@ -5,6 +5,7 @@ mod issue;
 mod local;
 mod port;
 mod scheduler;
+mod skip;
 mod wavefront;
 
 use coalescer::Coalescer;
@@ -14,6 +15,7 @@ use ergscope_memory::MemorySystem;
 use local::LocalMemory;
 use port::MemoryPort;
 use scheduler::Scheduler;
+pub(crate) use skip::Skipped;
 use wavefront::{Timeline, Wavefront};
 
 use crate::agenda::Agenda;
@@ -42,6 +44,8 @@ pub(crate) struct Touched {
 /// A place for a work-group, whose storage serves one group of a launch after another.
 struct Slot {
     group: WorkGroup,
+    /// Its number in the launch.
+    index: u64,
     /// Its wavefronts that have not left.
     resident: usize,
 }
@@ -121,17 +125,26 @@ impl<F: Family> ComputeUnit<F> {
         self.wavefronts.clear();
     }
 
-    /// Starts group `index` of a launch of which a unit holds `capacity` groups.
-    pub(crate) fn map(&mut self, launch: &Launch, index: u64, capacity: usize, outside: &mut Outside) {
+    /// The lowest number of a resident group.
+    pub(crate) fn oldest_group(&self) -> Option<u64> {
+        self.slots.iter().filter(|slot| slot.resident > 0).map(|slot| slot.index).min()
+    }
+
+    /// Starts group `index` of a launch of which a unit holds `capacity` groups, or goes on with it if it has `begun`.
+    pub(crate) fn map(&mut self, launch: &Launch, index: u64, begun: Option<WorkGroup>, capacity: usize, outside: &mut Outside) {
         self.count_residence(outside.cycle);
         self.groups.groups_mapped += 1;
         let slot = self.slots.iter().position(|slot| slot.resident == 0).unwrap_or(self.slots.len());
         if slot == self.slots.len() {
             let group = WorkGroup::new(launch, (self.number * capacity + slot) as u16);
-            self.slots.push(Slot { group, resident: 0 });
+            self.slots.push(Slot { group, index, resident: 0 });
         }
         self.group_wavefronts = launch.group_wavefronts() as usize;
-        self.slots[slot].group.start(index);
+        match begun {
+            Some(group) => self.slots[slot].group = group,
+            None => self.slots[slot].group.start(index),
+        }
+        self.slots[slot].index = index;
         self.slots[slot].resident = self.group_wavefronts;
         for index in 0..self.group_wavefronts {
             self.add_wavefront(slot, index, outside);
@@ -142,12 +155,13 @@ impl<F: Family> ComputeUnit<F> {
     fn add_wavefront(&mut self, slot: usize, index: usize, outside: &mut Outside) {
         let pools = 0..self.schedulers.len();
         let scheduler = pools.min_by_key(|&pool| self.schedulers[pool].len()).expect("there is a pool");
+        let status = self.slots[slot].group.status(index);
         let mut wavefront = Wavefront {
             slot: slot as u8,
             index: index as u8,
             scheduler: scheduler as u8,
             place: self.schedulers[scheduler].len() as u8,
-            status: Status::Ready,
+            status,
             next: self.slots[slot].group.peek(index),
             fetched_to: 0,
             fetched: 0,
@@ -156,7 +170,7 @@ impl<F: Family> ComputeUnit<F> {
             waits: F::Waits::default(),
             timeline: Timeline::starting(outside.cycle),
         };
-        if F::HAS_SCOREBOARD {
+        if F::HAS_SCOREBOARD && status != Status::Ended {
             self.family.decode(&mut wavefront.waits, self.slots[slot].group.dependences(index));
         }
         let id = slot * self.group_wavefronts + index;
@@ -165,6 +179,9 @@ impl<F: Family> ComputeUnit<F> {
             None => self.wavefronts.push(wavefront),
         }
         self.schedulers[scheduler].add(id as u16);
+        if status == Status::Ended {
+            return self.refresh_and_wake(id, outside);
+        }
         let hit = self.fetch(id, true, outside);
         let ready = self.refresh(id, outside.cycle);
         if hit {

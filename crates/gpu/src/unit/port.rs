@@ -147,6 +147,12 @@ impl MemoryPort {
         None
     }
 
+    /// Has the shared caches take in vector requests, in no time. Returns the blocks that the DRAM would move.
+    pub(super) fn bypass(&self, kind: Kind, blocks: &[u64], memory: &mut MemorySystem) -> u64 {
+        let port = self.channels[Way::Vector as usize].port;
+        blocks.iter().map(|&block| memory.bypass(port, hierarchy::request(kind, block), &DevicePages)).sum()
+    }
+
     /// Takes the memory system's news: a request is done, or the cache has room again.
     pub(super) fn deliver(&mut self, way: Way, token: Option<u32>, now: Time, memory: &mut MemorySystem) {
         match token {

@@ -1,6 +1,7 @@
 //! The way in: each port's first-level TLB, the path of a hit, and the page walks that misses start.
 
 mod blocks;
+mod bypass;
 mod clocks;
 
 pub use blocks::{Block, BlockState, Place};

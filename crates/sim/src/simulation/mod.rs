@@ -2,6 +2,7 @@
 
 mod checkpointing;
 mod heat;
+mod launches;
 mod observing;
 mod replaying;
 mod steering;
@@ -218,15 +219,6 @@ impl Simulation {
         self.software.kernel.input_files()
     }
 
-    /// The statistics of each kernel launch.
-    pub fn launch_definitions(&self) -> Vec<Definition> {
-        let timed =
-            self.detailed.as_ref().and_then(|detailed| Some(detailed.gpu.as_ref()?.gpu.launch_definitions()));
-        timed
-            .or_else(|| Some(self.software.accelerator.untimed.as_ref()?.launch_definitions()))
-            .unwrap_or_default()
-    }
-
     /// What it was asked to measure.
     pub fn options(&self) -> Options {
         self.options
@@ -268,6 +260,7 @@ impl Simulation {
         }
         warnings.extend(self.software.kernel.take_warnings());
         warnings.extend(self.power.iter_mut().flat_map(Power::take_warnings));
+        self.charge_launches();
         self.observe();
         let due = matches!(&self.phase, Phase::Measure(meter) if meter.is_due(self.cycle()));
         let interval = if due { self.close_interval() } else { None };
@@ -289,7 +282,7 @@ impl Simulation {
         let machine = &accelerator.machine;
         self.software.maps.follow_gpu(machine);
         accelerator.untimed = machine.gpu.as_ref().map(Untimed::new);
-        let built = self.detailed.as_mut().map_or(Ok(()), |detailed| detailed.build_gpu(machine));
+        let built = self.detailed.as_mut().map_or(Ok(()), |detailed| detailed.build_gpu(machine, self.options.mode));
         built.map_err(|error| machine.locate(&error))?;
         self.power_gpu()
     }
