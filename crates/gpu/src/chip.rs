@@ -229,7 +229,7 @@ impl<F: Family> AnyChip for Chip<F> {
         let mut group = dispatch.spare.take().unwrap_or_else(|| WorkGroup::new(launch, wave as u16));
         group.start(dispatch.mapped);
         let unit = &mut self.units[(dispatch.mapped % units) as usize];
-        let skipped = unit.skip(&mut group, launch.group_wavefronts() as usize, patience, memory, data)?;
+        let skipped = unit.skip(&mut group, launch.group_wavefronts() as usize, patience, &mut self.touched, memory, data)?;
         dispatch.mapped += u64::from(skipped.ended);
         *if skipped.ended { &mut dispatch.spare } else { &mut dispatch.begun } = Some(group);
         Ok(skipped)

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use ergscope_cpu::config::{Predictor, UopCacheKind};
 use ergscope_engine::Bytes;
-use ergscope_memory::{CacheConfig, Client, MemoryConfig};
+use ergscope_memory::{CacheConfig, Client, Inclusion, MemoryConfig};
 use ergscope_power::{Cache, ChipConfig, Floorplan, Hardware, Model, Sizes};
 use serde::Serialize;
 use serde_json::Value as Json;
@@ -98,9 +98,15 @@ impl Machine {
             };
             caches.push(gpu_cache(name, cache, gpu.units.div_ceil(sharers)));
         }
-        for (name, cache) in [("l2", &mem.l2)].into_iter().chain(mem.l3.iter().map(|l3| ("l3", l3))) {
-            let sharers = cache.shared_by.filter(|&sharers| sharers > 0).unwrap_or(gpu.units);
-            caches.push(gpu_cache(name, cache, gpu.units.div_ceil(sharers)));
+        let copies = |cache: &CacheConfig| {
+            gpu.units.div_ceil(cache.shared_by.filter(|&sharers| sharers > 0).unwrap_or(gpu.units))
+        };
+        let bytes = |cache: &CacheConfig| cache.size.0 * u64::from(copies(cache));
+        caches.push(gpu_cache("l2", &mem.l2, copies(&mem.l2)));
+        if let Some(l3) = &mem.l3 {
+            // One that includes the L2s and is just as large stands for their far parts, and has no arrays of its own.
+            let is_far_part = l3.inclusion == Inclusion::Inclusive && bytes(l3) == bytes(&mem.l2);
+            caches.push(gpu_cache("l3", l3, if is_far_part { 0 } else { copies(l3) }));
         }
         caches.extend(self.entered_caches(gpu));
         let hardware = bare(config, gpu.frequency_mhz, units, sizes, caches);

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use ergscope_results::Results;
+
 use crate::support::{MODES, Scratch, text};
 
 /// One warp, with a chain of dependent multiply-adds.
@@ -45,6 +47,57 @@ fn a_replay_names_the_line_of_what_is_wrong() {
         assert!(!output.status.success() && text(&output.stderr).contains(why), "{}", text(&output.stderr));
     }
     scratch.refuses("replay --gpu tahiti list", &["NVIDIA"]);
+}
+
+/// A table of the results, by column.
+fn column(scratch: &Scratch, file: &str, name: &str) -> Vec<f64> {
+    let table = scratch.read(&format!("out/{file}"));
+    let place = table.lines().next().unwrap().split(',').position(|header| header == name).expect(name);
+    table.lines().skip(1).map(|row| row.split(',').nth(place).unwrap().parse().unwrap()).collect()
+}
+
+fn replay(scratch: &Scratch, options: &str) -> Results {
+    scratch.prints(&format!("replay {options} --force --out out ."));
+    Results::read(&scratch.path("out")).unwrap()
+}
+
+#[test]
+fn a_sampled_replay_reuses_timings_and_each_launch_has_its_joules() {
+    let scratch = Scratch::new();
+    scratch.write("kernelslist.g", "chain.traceg\n".repeat(12));
+    scratch.write("chain.traceg", trace(2000));
+    let [full, sampled] = ["detailed", "sampled"].map(|mode| {
+        let stats = replay(&scratch, &format!("--gpu gtx480 --mode {mode}")).stats;
+        let joules = column(&scratch, "kernels.csv", "gpu.energy.busy_j");
+        assert!(joules.len() == 12 && joules[2..].iter().all(|each| (each / joules[1] - 1.0).abs() < 0.01));
+        assert!((joules.iter().sum::<f64>() / stats.get("gpu.energy.busy_j").unwrap() - 1.0).abs() < 1e-4);
+        stats
+    });
+    assert_eq!(sampled.get("gpu.sampling.reused_launches"), Some(9.0));
+    for name in ["gpu.instructions", "gpu.cycles", "time.seconds", "energy.total_j"] {
+        assert!((sampled.get(name).unwrap() / full.get(name).unwrap() - 1.0).abs() < 0.01, "{name}");
+    }
+}
+
+#[test]
+fn a_step_of_a_matrix_product_costs_its_own_multiply_adds() {
+    let scratch = Scratch::new();
+    scratch.write("kernelslist.g", "steps.traceg");
+    scratch.write("steps.traceg", trace(1000).replace("FFMA", "HMMA.884.F32.F32.STEP0"));
+    let stats = replay(&scratch, "--gpu v100").stats;
+    assert_eq!(stats.get("gpu.tensor.multiply_adds"), Some(256_000.0));
+    assert!((stats.get("energy.parts.gpu_tensor.dynamic_j").unwrap() - 128e-9).abs() < 2e-9);
+}
+
+#[test]
+fn the_l2_of_an_h100_has_two_halves_and_its_area_counts_once() {
+    let scratch = Scratch::new();
+    scratch.write("kernelslist.g", "chain.traceg");
+    scratch.write("chain.traceg", trace(1));
+    let stats = replay(&scratch, "--gpu h100").stats;
+    let has = |name: &str| stats.get(name).is_some();
+    assert!(has("gpu.mem.l2.group1.hits") && !has("gpu.mem.l2.group2.hits"));
+    assert!(has("area.parts.gpu_l2.mm2") && !has("area.parts.gpu_l3.mm2"));
 }
 
 #[test]

@@ -5,8 +5,8 @@
 
 use std::hint::select_unpredictable;
 
-use ergscope_engine::ConfigError;
-use ergscope_gpu_isa::{Dependences, Next, Operation, Rate, Unit};
+use ergscope_engine::{ConfigError, Group, Recorder, counters};
+use ergscope_gpu_isa::{Counts, Dependences, Next, Operation, Rate, Unit};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
@@ -184,8 +184,16 @@ impl Scoreboard {
     }
 }
 
+counters! {
+    struct TensorCounters {
+        /// Multiply-adds of matrix instructions, which come in several sizes.
+        multiply_adds: "operations",
+    }
+}
+
 #[derive(Clone)]
 pub(crate) struct Nvidia {
+    tensor: TensorCounters,
     branch_latency: u64,
     /// By operation and rate.
     costs: [[Cost; 4]; Operation::ALL.len()],
@@ -195,7 +203,7 @@ impl Nvidia {
     pub(crate) fn new(config: &NvidiaConfig) -> Nvidia {
         let rates = [Rate::Full, Rate::Quarter, Rate::Double, Rate::SlowDouble];
         let costs = std::array::from_fn(|index| rates.map(|rate| config.cost(Operation::ALL[index], rate)));
-        Nvidia { branch_latency: config.branch_latency.into(), costs }
+        Nvidia { tensor: TensorCounters::default(), branch_latency: config.branch_latency.into(), costs }
     }
 
     #[inline]
@@ -266,6 +274,9 @@ impl Family for Nvidia {
                 (hold.ticket, ends) = (board.tickets, NEVER);
             }
         }
+        if next.operation == Operation::Tensor {
+            self.tensor.multiply_adds += u64::from(next.rate.matrix_products());
+        }
         board.forget_ended(cycle);
         for &register in &board.operands[..board.results] {
             board.writes.push(Write { ends, ticket: hold.ticket, register, cause });
@@ -279,5 +290,9 @@ impl Family for Nvidia {
         for write in &mut board.writes {
             write.ends = select_unpredictable(write.ticket == ticket, cycle, write.ends);
         }
+    }
+
+    fn record(&self, recorder: &mut Recorder, group: Group, _: &Counts) {
+        recorder.record(group.part("tensor"), &self.tensor);
     }
 }

@@ -3,7 +3,7 @@
 use ergscope_gpu_isa::{AccessKind, DeviceMemory, Fault, Space, Status, WorkGroup};
 use ergscope_memory::{Kind, MemorySystem};
 
-use super::ComputeUnit;
+use super::{ComputeUnit, Touched};
 use crate::families::Family;
 use crate::hierarchy::Way;
 
@@ -27,6 +27,7 @@ impl<F: Family> ComputeUnit<F> {
         group: &mut WorkGroup,
         wavefronts: usize,
         patience: u64,
+        touched: &mut Touched,
         memory: &mut MemorySystem,
         data: &mut DeviceMemory,
     ) -> Result<Skipped, Fault> {
@@ -36,9 +37,9 @@ impl<F: Family> ComputeUnit<F> {
                 let until = skipped.instructions + TURN;
                 while group.status(wavefront) == Status::Ready && skipped.instructions < until {
                     skipped.instructions += 1;
-                    let executed = group.step(wavefront, data, &mut self.counts, &mut self.access)?;
-                    if executed.accessed && self.access.space != Space::Local {
-                        skipped.dram_blocks += self.skip_access(memory);
+                    let executed = group.step(wavefront, data, &mut self.counts, &mut touched.access)?;
+                    if executed.accessed && touched.access.space != Space::Local {
+                        skipped.dram_blocks += self.skip_access(touched, memory);
                     }
                 }
             }
@@ -49,21 +50,20 @@ impl<F: Family> ComputeUnit<F> {
         Ok(skipped)
     }
 
-    fn skip_access(&mut self, memory: &mut MemorySystem) -> u64 {
-        let access = &self.access;
+    fn skip_access(&mut self, Touched { access, blocks }: &mut Touched, memory: &mut MemorySystem) -> u64 {
         if access.space == Space::Scalar {
-            self.coalescer.split(access, self.port.block_size(Way::Scalar), &mut self.blocks);
-            self.traffic.scalar_transactions += self.blocks.len() as u64;
+            self.coalescer.split(access, self.port.block_size(Way::Scalar), blocks);
+            self.traffic.scalar_transactions += blocks.len() as u64;
             return 0;
         }
-        self.coalescer.split(access, self.port.block_size(Way::Vector), &mut self.blocks);
+        self.coalescer.split(access, self.port.block_size(Way::Vector), blocks);
         self.traffic.lane_accesses += u64::from(access.lanes.count_ones() * access.pieces());
-        self.traffic.transactions += self.blocks.len() as u64;
+        self.traffic.transactions += blocks.len() as u64;
         let kinds: &[Kind] = match access.kind {
             AccessKind::Load => &[Kind::Load],
             AccessKind::Store => &[Kind::WriteThrough],
             AccessKind::Atomic => &[Kind::Load, Kind::WriteThrough],
         };
-        kinds.iter().map(|&kind| self.port.bypass(kind, &self.blocks, memory)).sum()
+        kinds.iter().map(|&kind| self.port.bypass(kind, blocks, memory)).sum()
     }
 }

@@ -8,3 +8,4 @@ mod memory;
 mod nvidia;
 mod occupancy;
 mod rig;
+mod sampling;

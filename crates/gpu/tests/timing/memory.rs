@@ -81,3 +81,14 @@ fn contended_atomics_all_count_however_few_requests_fit() {
         assert!(counted.get("stalls.memory_busy") > 0.0);
     }
 }
+
+#[test]
+fn lower_levels_are_shared_by_so_many_units_with_their_constant_caches() {
+    let mut config = crate::rig::v100();
+    config.mem.l3 = Some(config.mem.l2.clone());
+    config.units = 40;
+    (config.mem.l2.shared_by, config.mem.l3.as_mut().unwrap().shared_by) = (Some(10), Some(20));
+    let tiers = config.outline(&Default::default(), &[]);
+    let instances = |name| tiers.iter().find(|tier| tier.name == name).unwrap().instances;
+    assert_eq!(["gpu.mem.constant", "gpu.mem.l2", "gpu.mem.l3"].map(instances), [40, 4, 2]);
+}

@@ -12,6 +12,8 @@ const CLANG: &str = "clang-15 -x cl -cl-std=CL1.2 -O2 -target amdgcn-mesa-mesa3d
     -Xclang -mlink-builtin-bitcode -Xclang /usr/lib/clc/tahiti-amdgcn-mesa-mesa3d.bc -c -o - -";
 const CYPRESS_CLANG: &str = "clang-15 -x cl -cl-std=CL1.2 -O2 -target r600-- -mcpu=cypress -nogpulib \
     -fintegrated-as -Xclang -mlink-builtin-bitcode -Xclang /usr/lib/clc/cypress-r600--.bc -c -o - -";
+const PTX_CLANG: &str = "clang-15 -x cl -cl-std=CL1.2 -O2 -target nvptx64--nvidiacl -march=sm_35 \
+    -Xclang -mlink-builtin-bitcode -Xclang /usr/lib/clc/nvptx64--nvidiacl.bc -S -o - -";
 const ASSEMBLER: &str = "llvm-mc-15 -triple=amdgcn-mesa-mesa3d -mcpu=tahiti -filetype=obj";
 const BUFFER_BYTES: u64 = 16 << 20;
 
@@ -61,6 +63,10 @@ impl Kernel {
 
     pub(crate) fn compile_for_cypress(body: &str) -> Kernel {
         Kernel::compile_with(CYPRESS_CLANG, body)
+    }
+
+    pub(crate) fn compile_to_ptx(body: &str) -> Kernel {
+        Kernel::compile_with(PTX_CLANG, body)
     }
 
     fn compile_with(clang: &str, body: &str) -> Kernel {
@@ -145,6 +151,11 @@ impl Rig {
         Rig { config: config.clone(), gpu, memory, data, module, buffer, now: Time::ZERO }
     }
 
+    pub(crate) fn sampled(config: &Config, kernel: &Kernel) -> Rig {
+        let rig = Rig::new(config, kernel);
+        Rig { gpu: Gpu::sampled(config, 0, &rig.memory), ..rig }
+    }
+
     pub(crate) fn job(&mut self, grid: Grid, p: u64) -> Job {
         let arguments =
             [Argument::Buffer(self.buffer), Argument::Value { bytes: p.to_le_bytes().into(), alignment: 8 }];
@@ -157,9 +168,9 @@ impl Rig {
 
     /// Moves to the next event, and returns a job if one has ended.
     pub(crate) fn step(&mut self) -> Result<Option<Done>, Fault> {
-        self.now = self.memory.next_event().min(self.gpu.next_event());
+        self.now = self.gpu.memory_event(&self.memory).min(self.gpu.next_event());
         assert!(self.now < Time::from_nanos(10_000_000), "the GPU has stalled");
-        self.memory.advance(self.now);
+        self.memory.advance(self.gpu.memory_time(self.now));
         while let Some(reply) = self.memory.pop_reply() {
             self.gpu.deliver(reply, self.now, &mut self.memory);
         }
@@ -194,6 +205,10 @@ impl Rig {
 
     pub(crate) fn snapshot(&self) -> Snapshot {
         Snapshot::take(|recorder| self.gpu.record(recorder, &self.memory, self.now))
+    }
+
+    pub(crate) fn buffer(&self) -> &[u8] {
+        self.data.bytes(self.buffer, BUFFER_BYTES).unwrap()
     }
 
     pub(crate) fn word(&self, index: u64) -> u32 {

@@ -12,7 +12,10 @@ pub(super) fn pick<T: Copy>(random: &mut Random, choices: &[T]) -> T {
 
 fn cache(random: &mut Random, level: u32, block: u64, banks: u32) -> CacheConfig {
     let (ways, sets) = (pick(random, &[1, 2, 3, 4]), pick(random, &[1, 2, 3, 4]) << level.min(2));
-    let size = Bytes(block * u64::from(ways * sets * banks));
+    let sectors = pick(random, &[1, 1, 1, 2, 4]);
+    let line = block * u64::from(sectors);
+    let size = Bytes(line * u64::from(ways * sets * banks));
+    let policies = [Replacement::Lru, Replacement::Fifo, Replacement::Random, Replacement::Srrip];
     let prefetch = PrefetchConfig {
         next_line: random.chance(0.2).then(NextLineConfig::default),
         stride: random.chance(0.2).then(StrideConfig::default),
@@ -25,10 +28,9 @@ fn cache(random: &mut Random, level: u32, block: u64, banks: u32) -> CacheConfig
         mshrs: pick(random, &[1, 2, 8]),
         ports: pick(random, &[1, 2]),
         fill_bytes: pick(random, &[8, 64]),
-        replacement: pick(
-            random,
-            &[Replacement::Lru, Replacement::Fifo, Replacement::Random, Replacement::Srrip],
-        ),
+        sectors,
+        interleave: (sectors > 1 && banks > 1).then_some(Bytes(line)),
+        replacement: if sectors > 1 { Replacement::Lru } else { pick(random, &policies) },
         prefetch: Some(prefetch),
         ..CacheConfig::new(size, ways, 2 + 15 * level)
     }

@@ -46,7 +46,7 @@ pub struct Cache {
     pub statistics: String,
     /// The unit that has it to itself.
     pub owner: Option<usize>,
-    /// How many there are.
+    /// How many there are. With none, its arrays are those of another cache, and it heats the die evenly.
     pub copies: u32,
     /// The bytes of each.
     pub size: u64,

@@ -128,6 +128,7 @@ fn cache_parts(cache: &Cache, unit: Option<String>, config: &Config, scale: Scal
     // A shared cache's block is named for its instance: `l3_group0`.
     let instance = cache.statistics.split_once(&format!(".{}.", cache.name)).filter(|_| unit.is_none());
     let block = instance.map_or(cache.name.clone(), |(_, instance)| format!("{}_{instance}", cache.name));
+    let block = if cache.copies == 0 { WHOLE.into() } else { block };
     let part = |events: &str, pj: f64| Part {
         name: cache.name.clone(),
         unit: unit.clone(),
@@ -167,6 +168,8 @@ fn statistic_for(column: &str, hardware: &Hardware) -> (String, f64) {
         hardware.caches.iter().find(|cache| cache.name == name).map_or(1.0, |cache| cache.block as f64 / 32.0)
     };
     let (l1, l2) = (sectors("l1d"), sectors("l2"));
+    // The duty is the share of issue slots in use. AMD's SIMD units hold each instruction for just one such slot.
+    let duty = if hardware.sizes.contains_key("nvidia.max_registers") { "instructions" } else { "simd_cycles" };
     let (name, weight) = match column {
         "L1_RH" => ("mem.l1d.read_hits", l1),
         "L1_RM" => ("mem.l1d.read_misses", l1),
@@ -182,7 +185,7 @@ fn statistic_for(column: &str, hardware: &Hardware) -> (String, f64) {
         "CC_ACC" => ("mem.constant.accesses", 1.0),
         "SHRD_ACC" => ("classes.local", 1.0),
         "Num_Active_SMs" => ("active_cycles", 1.0),
-        "Pipeline_Duty" => ("simd_cycles", 1.0 / hardware.sizes.get("schedulers").unwrap_or(&1.0)),
+        "Pipeline_Duty" => (duty, 1.0 / hardware.sizes.get("schedulers").unwrap_or(&1.0)),
         own => return (own.into(), 1.0),
     };
     (format!("gpu.{name}"), weight)
