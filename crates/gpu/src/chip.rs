@@ -46,7 +46,12 @@ pub(crate) trait AnyChip {
 
     /// Executes the next group without time. If it outlasts `patience` instructions, a unit will go on with it, and
     /// no other may be skipped before.
-    fn skip_group(&mut self, patience: u64, memory: &mut MemorySystem, data: &mut DeviceMemory) -> Result<Skipped, Fault>;
+    fn skip_group(
+        &mut self,
+        patience: u64,
+        memory: &mut MemorySystem,
+        data: &mut DeviceMemory,
+    ) -> Result<Skipped, Fault>;
 
     /// Hands the kernel back in `cycle`, if all its groups have ended.
     fn finish(&mut self, cycle: u64) -> Option<Accepted>;
@@ -157,8 +162,16 @@ impl<F: Family> AnyChip for Chip<F> {
     fn start(&mut self, kernel: Accepted, cycle: u64, memory: &mut MemorySystem) {
         self.units.iter_mut().for_each(|unit| unit.clear(memory));
         let first = cycle + self.launch_cycles;
-        self.dispatch =
-            Some(Dispatch { kernel, started: cycle, mapped: 0, resident: 0, unit: 0, cycle: first, spare: None, begun: None });
+        self.dispatch = Some(Dispatch {
+            kernel,
+            started: cycle,
+            mapped: 0,
+            resident: 0,
+            unit: 0,
+            cycle: first,
+            spare: None,
+            begun: None,
+        });
     }
 
     fn next_cycle(&self) -> u64 {
@@ -190,7 +203,13 @@ impl<F: Family> AnyChip for Chip<F> {
             let mut in_turn = (dispatch.unit..units).chain(0..dispatch.unit);
             let unit = in_turn.find(|&unit| self.units[unit].resident_groups() < capacity.into());
             let unit = unit.expect("a unit has room");
-            self.units[unit].map(&dispatch.kernel.launch, dispatch.mapped, dispatch.begun.take(), capacity as usize, outside);
+            self.units[unit].map(
+                &dispatch.kernel.launch,
+                dispatch.mapped,
+                dispatch.begun.take(),
+                capacity as usize,
+                outside,
+            );
             (dispatch.mapped, dispatch.resident) = (dispatch.mapped + 1, dispatch.resident + 1);
             (dispatch.unit, dispatch.cycle) = ((unit + 1) % units, cycle + self.dispatch_cycles);
         }
@@ -206,7 +225,8 @@ impl<F: Family> AnyChip for Chip<F> {
 
     #[inline]
     fn finish(&mut self, cycle: u64) -> Option<Accepted> {
-        let dispatch = self.dispatch.take_if(|it| it.resident == 0 && it.mapped == it.kernel.launch.groups())?;
+        let dispatch =
+            self.dispatch.take_if(|it| it.resident == 0 && it.mapped == it.kernel.launch.groups())?;
         self.cycles += cycle - dispatch.started;
         self.agenda.clear();
         Some(dispatch.kernel)
@@ -222,14 +242,26 @@ impl<F: Family> AnyChip for Chip<F> {
         self.units.iter().filter_map(ComputeUnit::oldest_group).min().unwrap_or(self.progress().mapped)
     }
 
-    fn skip_group(&mut self, patience: u64, memory: &mut MemorySystem, data: &mut DeviceMemory) -> Result<Skipped, Fault> {
+    fn skip_group(
+        &mut self,
+        patience: u64,
+        memory: &mut MemorySystem,
+        data: &mut DeviceMemory,
+    ) -> Result<Skipped, Fault> {
         let (wave, units) = (self.progress().wave, self.units.len() as u64);
         let dispatch = self.dispatch.as_mut().expect("a kernel is in flight");
         let launch = &dispatch.kernel.launch;
         let mut group = dispatch.spare.take().unwrap_or_else(|| WorkGroup::new(launch, wave as u16));
         group.start(dispatch.mapped);
         let unit = &mut self.units[(dispatch.mapped % units) as usize];
-        let skipped = unit.skip(&mut group, launch.group_wavefronts() as usize, patience, &mut self.touched, memory, data)?;
+        let skipped = unit.skip(
+            &mut group,
+            launch.group_wavefronts() as usize,
+            patience,
+            &mut self.touched,
+            memory,
+            data,
+        )?;
         dispatch.mapped += u64::from(skipped.ended);
         *if skipped.ended { &mut dispatch.spare } else { &mut dispatch.begun } = Some(group);
         Ok(skipped)

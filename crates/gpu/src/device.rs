@@ -167,7 +167,9 @@ impl Gpu {
         }
         if self.wake <= now {
             let ended = match &mut self.sampler {
-                Some(sampler) => sampler.advance(now, &mut Hardware { chip: &mut *self.chip, memory, data })?,
+                Some(sampler) => {
+                    sampler.advance(now, &mut Hardware { chip: &mut *self.chip, memory, data })?
+                }
                 None => self.chip.run_cycle(memory, data)?,
             };
             if let Some(kernel) = ended {

@@ -173,7 +173,9 @@ impl Config {
             if self.is_integrated() {
                 return Err(ConfigError::new("gpu.mem.l3", "only a GPU with its own memory has this cache"));
             }
-            config.caches.insert(prefixed("l3"), CacheConfig { below: vec!["main".into()], ..lower_level(l3) });
+            config
+                .caches
+                .insert(prefixed("l3"), CacheConfig { below: vec!["main".into()], ..lower_level(l3) });
             l2.below.push(prefixed("l3"));
         } else if l2.shared_by.is_some_and(|units| units != 0) {
             return Err(ConfigError::new(
@@ -203,17 +205,14 @@ impl Config {
             return refuse(format!("there must be one for each of the {} compute units", self.units));
         }
         config.caches.retain(|name, _| *name != prefixed("l1d") && *name != prefixed("constant"));
-        for (core, UnitEntry { vector, scalar }) in (first..).step_by(2).zip(self.mem.entries.iter().cloned()) {
+        for (core, UnitEntry { vector, scalar }) in (first..).step_by(2).zip(self.mem.entries.iter().cloned())
+        {
             if let Some(name) = [&vector, &scalar].into_iter().find(|&name| !config.caches.contains_key(name))
             {
                 return refuse(format!("there is no table mem.caches.{name}"));
             }
             config.entries.push(Entry { core, instructions: prefixed("l1i"), data: vector });
-            config.entries.push(Entry {
-                core: core + 1,
-                instructions: scalar.clone(),
-                data: scalar,
-            });
+            config.entries.push(Entry { core: core + 1, instructions: scalar.clone(), data: scalar });
         }
         Ok(())
     }

@@ -8,10 +8,10 @@ use ergscope_memory::MemorySystem;
 use ergscope_power::Order;
 use ergscope_x86::Trap;
 
-use crate::{Mode, platform};
 use crate::software::{Pause, Software};
 use crate::timed_gpu::TimedGpu;
 use crate::timeline::Timeline;
+use crate::{Mode, platform};
 
 /// The cycles, over all busy cores, after which the caller gets control back.
 const CHUNK: u64 = 100_000;
@@ -80,7 +80,8 @@ impl Detailed {
     }
 
     pub(crate) fn build_gpu(&mut self, machine: &Machine, mode: Mode) -> Result<(), ConfigError> {
-        self.gpu = machine.gpu.as_ref().map(|gpu| TimedGpu::new(gpu, machine, &self.memory, mode)).transpose()?;
+        self.gpu =
+            machine.gpu.as_ref().map(|gpu| TimedGpu::new(gpu, machine, &self.memory, mode)).transpose()?;
         Ok(())
     }
 

@@ -69,7 +69,9 @@ impl Books {
                 let terms: Vec<&[usize]> = terms.split_whitespace().map(of).collect();
                 if terms.iter().all(|term| term.len() == of(sum).len()) {
                     let instances = of(sum).iter().enumerate();
-                    sums.extend(instances.map(|(n, &place)| (place, terms.iter().map(|term| term[n]).collect())));
+                    sums.extend(
+                        instances.map(|(n, &place)| (place, terms.iter().map(|term| term[n]).collect())),
+                    );
                 }
             }
         }

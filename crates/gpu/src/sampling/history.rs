@@ -61,7 +61,8 @@ pub(super) fn is_same_work(a: &Work, b: &Work) -> bool {
 
 impl History {
     fn find(&mut self, signature: Signature) -> Option<&mut Kind> {
-        let is_it = |Kind { signature: own, .. }: &Kind| (own.shape, own.after) == (signature.shape, signature.after);
+        let is_it =
+            |Kind { signature: own, .. }: &Kind| (own.shape, own.after) == (signature.shape, signature.after);
         let kind = self.0.remove(self.0.iter().rposition(is_it)?)?;
         self.0.push_back(kind);
         self.0.back_mut()
@@ -71,7 +72,8 @@ impl History {
     pub(super) fn model(&mut self, signature: Signature) -> Option<Arc<Window>> {
         let kind = self.find(signature)?;
         kind.launches += 1;
-        let is_known = kind.arguments.len() == VARIED_ARGUMENTS || kind.arguments.contains(&signature.arguments);
+        let is_known =
+            kind.arguments.len() == VARIED_ARGUMENTS || kind.arguments.contains(&signature.arguments);
         if !is_known || kind.alike < kind.proof {
             return None;
         }
@@ -93,7 +95,8 @@ impl History {
                 self.0.pop_front();
             }
             let (timed, arguments) = (Arc::new(window), vec![signature.arguments]);
-            let kind = Kind { signature, timed, alike: 1, arguments, proof: PROOF, launches: 1, reuses_left: 0 };
+            let kind =
+                Kind { signature, timed, alike: 1, arguments, proof: PROOF, launches: 1, reuses_left: 0 };
             return self.0.push_back(kind);
         };
         let miss = (kind.timed.cycles_of(window.work.instructions()) - window.cycles as f64).abs();

@@ -90,7 +90,12 @@ pub(crate) struct Sampler {
 }
 
 impl Sampler {
-    pub(crate) fn new(config: &Config, clients: Clients, chip: &dyn AnyChip, memory: &MemorySystem) -> Sampler {
+    pub(crate) fn new(
+        config: &Config,
+        clients: Clients,
+        chip: &dyn AnyChip,
+        memory: &MemorySystem,
+    ) -> Sampler {
         let record = |recorder: &mut Recorder| {
             chip.record(recorder, 0);
             clients.record(memory, recorder, Time::ZERO);
@@ -196,7 +201,8 @@ impl Sampler {
         }
         let before = self.counts(now, hardware);
         let is_reuse = skipping.scope == Scope::Launch;
-        let patience = if is_reuse { PATIENCE * PATIENCE } else { PATIENCE.powi(1 + self.course.long_groups) };
+        let patience =
+            if is_reuse { PATIENCE * PATIENCE } else { PATIENCE.powi(1 + self.course.long_groups) };
         let wave = skipping.run(hardware, patience)?;
         let counts = self.books.hold_back(&before, &self.counts(now, hardware));
         let progress = hardware.chip.progress();
@@ -241,7 +247,8 @@ impl Sampler {
     }
 
     fn counts(&self, now: Time, hardware: &Hardware) -> Vec<u64> {
-        Snapshot::take(|recorder| self.record_hardware(recorder, hardware.chip, hardware.memory, now)).into_counts()
+        Snapshot::take(|recorder| self.record_hardware(recorder, hardware.chip, hardware.memory, now))
+            .into_counts()
     }
 
     /// The cycles for which the hardware has been standing still.
@@ -259,18 +266,28 @@ impl Sampler {
     }
 
     /// Records the estimates for a chip and its memory system.
-    pub(crate) fn record(&self, recorder: &mut Recorder, chip: &dyn AnyChip, memory: &MemorySystem, now: Time) {
+    pub(crate) fn record(
+        &self,
+        recorder: &mut Recorder,
+        chip: &dyn AnyChip,
+        memory: &MemorySystem,
+        now: Time,
+    ) {
         self.record_hardware(recorder, chip, memory, now);
         let estimated_cycles = self.books.cycles + self.paused_cycles(now);
-        recorder.record(Group::new("gpu").part("sampling"), &Estimates { estimated_cycles, ..self.estimates });
+        recorder
+            .record(Group::new("gpu").part("sampling"), &Estimates { estimated_cycles, ..self.estimates });
     }
 }
 
 /// The cycles that the DRAM needs for each block of the last cache, at its peak rate.
 fn block_cycles(config: &Config) -> f64 {
-    let Some(main) = config.mem.main.as_ref().filter(|main| main.fixed_latency_ns.is_none()) else { return 0.0 };
+    let Some(main) = config.mem.main.as_ref().filter(|main| main.fixed_latency_ns.is_none()) else {
+        return 0.0;
+    };
     let (geometry, timing) = (main.dram.geometry(), main.dram.timing());
-    let bytes = (geometry.burst_length * geometry.bus_bits / 8 * geometry.channels) as f64 * f64::from(main.banks);
+    let bytes =
+        (geometry.burst_length * geometry.bus_bits / 8 * geometry.channels) as f64 * f64::from(main.banks);
     let bytes_per_cycle = bytes / (timing.t_burst as f64 * timing.t_ck_ns * config.frequency_mhz / 1000.0);
     config.mem.l3.as_ref().unwrap_or(&config.mem.l2).block_size.0 as f64 / bytes_per_cycle
 }

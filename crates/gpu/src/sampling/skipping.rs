@@ -12,8 +12,9 @@ use crate::chip::Progress;
 /// How far a wave may be from its model, beyond what chance explains: in the length of its groups, and in its mix.
 const SAME_LENGTH: f64 = 0.15;
 const SAME_MIX: f64 = 0.04;
-/// The share of a wave's time by which its need of the DRAM may differ from that of the first wave skipped.
-const SAME_DRAM: f64 = 0.04;
+/// How far the DRAM's time may drift: as a share of a wave's, and in cycles, for write-backs come in bursts.
+const SAME_DRAM: f64 = 0.05;
+const BURST_CYCLES: f64 = 300.0;
 /// Chance explains this many standard errors.
 const CHANCE: f64 = 3.0;
 /// A wave is broken off at this multiple of the expected instructions.
@@ -33,8 +34,29 @@ pub(super) struct Skipping {
     pub(super) scope: Scope,
     /// All that has been skipped so far.
     work: Option<Work>,
-    /// Without time, groups run one after another and miss at other rates, so waves are compared with the first.
-    first_dram_cycles: Option<f64>,
+    /// Without time, groups run one after another and miss at other rates, so waves are compared with each other.
+    dram: Drift,
+}
+
+/// How far the latest values of a series are from the mean of those before them.
+#[derive(Default)]
+struct Drift {
+    sum: f64,
+    count: f64,
+    excess: f64,
+}
+
+impl Drift {
+    /// A lone outlier fades by this factor with each value, while a lasting change builds up.
+    const FADING: f64 = 0.75;
+
+    fn after(&mut self, value: f64) -> f64 {
+        if self.count > 0.0 {
+            self.excess = Drift::FADING * self.excess + value - self.sum / self.count;
+        }
+        (self.sum, self.count) = (self.sum + value, self.count + 1.0);
+        self.excess.abs()
+    }
 }
 
 /// What came of a wave.
@@ -59,7 +81,7 @@ impl Wave {
 
 impl Skipping {
     pub(super) fn new(model: Arc<Window>, scope: Scope) -> Skipping {
-        Skipping { model, scope, work: None, first_dram_cycles: None }
+        Skipping { model, scope, work: None, dram: Drift::default() }
     }
 
     /// Only whole waves are skipped within a launch, so that its last, partial wave keeps its size.
@@ -76,7 +98,8 @@ impl Skipping {
         let budget = match self.scope {
             Scope::Waves { .. } => WAVE_BUDGET * mean * progress.wave as f64,
             Scope::Launch => {
-                (1.0 + SAME_WORK) * mean * progress.groups as f64 - self.work.map_or(0.0, |work| work.instructions())
+                (1.0 + SAME_WORK) * mean * progress.groups as f64
+                    - self.work.map_or(0.0, |work| work.instructions())
             }
         };
         let mut wave = Wave::default();
@@ -105,7 +128,7 @@ impl Skipping {
             };
         }
         let (chance, dram_cycles) = (CHANCE * wave.noise(), wave.dram_blocks as f64 * block_cycles);
-        let dram_gap = (dram_cycles - *self.first_dram_cycles.get_or_insert(dram_cycles)).abs();
+        let dram_gap = self.dram.after(dram_cycles) - BURST_CYCLES;
         work.length_gap(model) <= SAME_LENGTH + chance
             && work.mix_gap(model) <= SAME_MIX + chance
             && dram_gap <= (SAME_DRAM + chance) * self.model.cycles_of(wave.instructions).max(dram_cycles)

@@ -131,7 +131,14 @@ impl<F: Family> ComputeUnit<F> {
     }
 
     /// Starts group `index` of a launch of which a unit holds `capacity` groups, or goes on with it if it has `begun`.
-    pub(crate) fn map(&mut self, launch: &Launch, index: u64, begun: Option<WorkGroup>, capacity: usize, outside: &mut Outside) {
+    pub(crate) fn map(
+        &mut self,
+        launch: &Launch,
+        index: u64,
+        begun: Option<WorkGroup>,
+        capacity: usize,
+        outside: &mut Outside,
+    ) {
         self.count_residence(outside.cycle);
         self.groups.groups_mapped += 1;
         let slot = self.slots.iter().position(|slot| slot.resident == 0).unwrap_or(self.slots.len());

@@ -28,7 +28,8 @@ fn compare(config: &Config, kernel: &Kernel, launches: &[(Grid, u64)]) -> Vec<St
     let mut all = Vec::new();
     for &(grid, p) in launches {
         let (expected, found) = (timed.run(grid, p), sampled.run(grid, p));
-        for exact in ["instructions", "groups_", "operations.", "lanes.", "registers.", "memory.transactions"] {
+        for exact in ["instructions", "groups_", "operations.", "lanes.", "registers.", "memory.transactions"]
+        {
             assert_eq!(found.under(exact), expected.under(exact));
         }
         all.push(found);
@@ -59,7 +60,10 @@ fn most_of_an_even_launch_is_skipped_in_every_family() {
 fn uneven_groups_are_estimated_by_their_own_work() {
     for rounds in ["g / 4", "(g * 2654435761u >> 13) % 200", "g > 700 ? 300 : 20", "g == 790 ? 20000 : 50"] {
         let kernel = Kernel::compile(&looping(rounds));
-        assert!(skipped(&compare(&small(tahiti()), &kernel, &[(Grid::linear(900, 64), 0)])) > 0.1, "{rounds}");
+        assert!(
+            skipped(&compare(&small(tahiti()), &kernel, &[(Grid::linear(900, 64), 0)])) > 0.1,
+            "{rounds}"
+        );
     }
 }
 
@@ -106,7 +110,8 @@ fn a_reused_launch_that_turns_out_longer_is_timed_after_all() {
 #[test]
 fn estimates_grow_evenly_and_add_up_in_every_interval() {
     let config = small(tahiti());
-    let (mut rig, mut random) = (Rig::sampled(&config, &Kernel::compile(&looping("p + g % 7"))), Random::new(1));
+    let (mut rig, mut random) =
+        (Rig::sampled(&config, &Kernel::compile(&looping("p + g % 7"))), Random::new(1));
     for token in 0..5 {
         let job = rig.job(Grid::linear(400, 64), 60);
         rig.submit(token, job);
@@ -122,7 +127,9 @@ fn estimates_grow_evenly_and_add_up_in_every_interval() {
         let snapshot = Snapshot::take(|recorder| rig.gpu.record(recorder, &rig.memory, now));
         let interval = snapshot.since(&last);
         let value = |name: &str| layout.value(name, &interval).unwrap().as_f64();
-        let sum = |prefix| names.iter().filter(|name| name.starts_with(prefix)).map(|name| value(name)).sum::<f64>();
+        let sum = |prefix| {
+            names.iter().filter(|name| name.starts_with(prefix)).map(|name| value(name)).sum::<f64>()
+        };
         assert_eq!(sum("gpu.stalls."), value("gpu.wavefront_cycles"));
         assert_eq!(sum("gpu.classes."), value("gpu.instructions"));
         assert_eq!(value("gpu.active_cycles") + value("gpu.idle_unit_cycles"), 2.0 * value("gpu.cycles"));

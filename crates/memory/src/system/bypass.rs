@@ -39,7 +39,8 @@ impl MemorySystem {
         hierarchy.recalls.clear();
         while let Some(written) = hierarchy.write_backs.pop() {
             let is_memory = |node: NodeId| hierarchy.nodes[node].is_memory();
-            let arrives = is_memory(written.from) || is_memory(hierarchy.edge(written.from, written.block.start).to);
+            let arrives =
+                is_memory(written.from) || is_memory(hierarchy.edge(written.from, written.block.start).to);
             moved += u64::from(arrives);
         }
         moved

@@ -169,7 +169,8 @@ fn statistic_for(column: &str, hardware: &Hardware) -> (String, f64) {
     };
     let (l1, l2) = (sectors("l1d"), sectors("l2"));
     // The duty is the share of issue slots in use. AMD's SIMD units hold each instruction for just one such slot.
-    let duty = if hardware.sizes.contains_key("nvidia.max_registers") { "instructions" } else { "simd_cycles" };
+    let duty =
+        if hardware.sizes.contains_key("nvidia.max_registers") { "instructions" } else { "simd_cycles" };
     let (name, weight) = match column {
         "L1_RH" => ("mem.l1d.read_hits", l1),
         "L1_RM" => ("mem.l1d.read_misses", l1),

@@ -12,7 +12,13 @@ impl Simulation {
     /// The statistics of each kernel launch.
     pub fn launch_definitions(&self) -> Vec<Definition> {
         let Some(timed) = self.detailed.as_ref().and_then(|detailed| detailed.gpu.as_ref()) else {
-            return self.software.accelerator.untimed.iter().flat_map(|gpu| gpu.launch_definitions()).collect();
+            return self
+                .software
+                .accelerator
+                .untimed
+                .iter()
+                .flat_map(|gpu| gpu.launch_definitions())
+                .collect();
         };
         let energy = self.layout.definitions().filter(|it| it.name == JOULES || it.name == WATTS);
         timed.gpu.launch_definitions().into_iter().chain(energy).collect()
@@ -24,12 +30,15 @@ impl Simulation {
             return;
         }
         let snapshot = self.snapshot();
-        let used = [JOULES, SECONDS].map(|name| self.layout.value(name, &snapshot).map_or(0.0, Value::as_f64));
+        let used =
+            [JOULES, SECONDS].map(|name| self.layout.value(name, &snapshot).map_or(0.0, Value::as_f64));
         let accelerator = &mut self.software.accelerator;
         for launch in &mut accelerator.launched {
             let before = std::mem::replace(&mut accelerator.charged, used);
             let [joules, seconds] = [0, 1].map(|n| used[n] - before[n]);
-            launch.statistics.extend([joules, if seconds > 0.0 { joules / seconds } else { 0.0 }].map(Value::Real));
+            launch
+                .statistics
+                .extend([joules, if seconds > 0.0 { joules / seconds } else { 0.0 }].map(Value::Real));
         }
     }
 }

@@ -282,7 +282,8 @@ impl Simulation {
         let machine = &accelerator.machine;
         self.software.maps.follow_gpu(machine);
         accelerator.untimed = machine.gpu.as_ref().map(Untimed::new);
-        let built = self.detailed.as_mut().map_or(Ok(()), |detailed| detailed.build_gpu(machine, self.options.mode));
+        let built =
+            self.detailed.as_mut().map_or(Ok(()), |detailed| detailed.build_gpu(machine, self.options.mode));
         built.map_err(|error| machine.locate(&error))?;
         self.power_gpu()
     }
