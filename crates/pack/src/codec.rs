@@ -2,9 +2,9 @@
 
 use std::io::{self, BufRead, Read, Write};
 
-use lzma_rust2::{CheckType, LzmaReader, XzOptions, XzReader, XzWriter};
+use lzma_rust2::{CheckType, LzmaReader, XzOptions, XzWriter};
 
-use crate::lzo;
+use crate::{lzo, xz};
 
 /// FuseCompress's default levels, and zstd's own.
 const GZ_LEVEL: u32 = 6;
@@ -99,7 +99,7 @@ impl Codec {
             Codec::Lzma if input.fill_buf()?.first() == LZMA_PROPERTIES.first() => {
                 Box::new(OldLzma(Some(LzmaReader::new_mem_limit(input, MAX_WINDOW_KIB, None)?)))
             }
-            Codec::Lzma => Box::new(XzReader::new_mem_limit(input, true, MAX_WINDOW_KIB)),
+            Codec::Lzma => Box::new(xz::Decoder::new(input, MAX_WINDOW_KIB)),
             Codec::Zstd => {
                 let mut decoder = zstd::Decoder::with_buffer(input)?;
                 decoder.window_log_max(MAX_WINDOW_LOG)?;

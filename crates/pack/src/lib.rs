@@ -8,6 +8,7 @@ mod container;
 mod lzo;
 mod reader;
 mod tree;
+mod xz;
 
 pub use codec::Codec;
 pub use reader::{Reader, open, open_trace, read, read_to_string};

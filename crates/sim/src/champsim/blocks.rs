@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::record::{FLAGS, INSTRUCTION_POINTER, STACK_POINTER, Shape};
 
-pub(super) const LONGEST_INSTRUCTION: u64 = 15;
+const LONGEST_INSTRUCTION: u64 = 15;
 /// The cache starts afresh when it has built this many instructions, which take some tens of MB.
 const MOST_INSTRUCTIONS: usize = 1 << 18;
 
@@ -20,6 +20,12 @@ pub(super) struct Blocks {
 struct Block {
     shapes: Box<[Shape]>,
     code: Cracked,
+}
+
+/// Whether `next` can be the address after the instruction at `address`.
+#[inline]
+pub(super) fn follows(address: u64, next: u64) -> bool {
+    (1..=LONGEST_INSTRUCTION).contains(&next.wrapping_sub(address))
 }
 
 impl Blocks {
@@ -37,25 +43,26 @@ impl Blocks {
         self.by_start.get_mut(&start).map(|block| &mut block.code)
     }
 
-    /// The block of these instructions. It takes the place of any other at its address.
+    /// The block of these instructions, after which the trace goes to `next`. It takes the place of any other at its address.
     #[inline]
-    pub(super) fn find(&mut self, shapes: &[Shape]) -> &mut Cracked {
+    pub(super) fn find(&mut self, shapes: &[Shape], next: Option<u64>) -> &mut Cracked {
         let start = shapes[0].address;
         if self.by_start.get(&start).is_none_or(|block| *block.shapes != *shapes) {
-            self.build(shapes);
+            self.build(shapes, next);
         }
         self.get_mut(start).expect("the block has been built")
     }
 
     #[inline(never)]
-    fn build(&mut self, shapes: &[Shape]) {
+    fn build(&mut self, shapes: &[Shape], next: Option<u64>) {
         if self.instructions >= MOST_INSTRUCTIONS {
             (self.by_start, self.instructions) = (FxHashMap::default(), 0);
         }
         let (start, last) = (shapes[0].address, shapes[shapes.len() - 1]);
         let kind = last.branch_kind();
         // A record has no length. These are x86's usual ones, until the trace shows better.
-        let end = last.address + if kind == Some(BranchKind::Call) { 5 } else { 2 };
+        let usual = last.address + if kind == Some(BranchKind::Call) { 5 } else { 2 };
+        let end = next.filter(|&next| kind.is_none() && follows(last.address, next)).unwrap_or(usual);
         let branch = kind.map(|kind| Branch { kind, address: last.address, target: 0, fall_through: end });
         let outlines: Vec<Outline> = shapes.iter().map(|shape| self.outline(shape, start)).collect();
         let code = Cracked::of_outlines(start..end, &outlines, branch);

@@ -15,7 +15,7 @@ use ergscope_x86::uop::{Branch, BranchKind, Cracked};
 use ergscope_x86::{Access, Trace};
 pub use record::TraceFormat;
 
-use self::blocks::{Blocks, LONGEST_INSTRUCTION};
+use self::blocks::{Blocks, follows};
 use self::record::{Records, Shape};
 use crate::Ending;
 
@@ -124,14 +124,17 @@ impl Player {
     pub(crate) fn read_block(&mut self, most: u64, trace: &mut Trace) -> u64 {
         let taken = self.gather(most, trace);
         let next = self.records.peek().map(|record| record.shape.address);
-        let code = self.blocks.find(&self.shapes);
+        let code = self.blocks.find(&self.shapes, next);
         let (start, branch) = (code.start(), code.branch());
         trace.next = match (branch, next) {
             (Some(branch), Some(next)) => {
                 code.set_branch(learn(branch, taken, next));
                 next
             }
-            (_, next) => next.unwrap_or(code.end()),
+            // Nothing tells where a trace's last branch goes, so it does as before.
+            (Some(branch), None) if branch.kind == BranchKind::Conditional && !taken => branch.fall_through,
+            (Some(branch), None) => branch.target,
+            (None, next) => next.unwrap_or(code.end()),
         };
         match branch.map(|branch| branch.kind) {
             Some(BranchKind::Call | BranchKind::IndirectCall) => self.note_call(start),
@@ -190,12 +193,6 @@ impl Player {
             code.set_branch(Branch { fall_through: target, ..call });
         }
     }
-}
-
-/// Whether `next` can be the address after the instruction at `address`.
-#[inline]
-fn follows(address: u64, next: u64) -> bool {
-    (1..=LONGEST_INSTRUCTION).contains(&next.wrapping_sub(address))
 }
 
 /// A branch that has just gone to `next`. A core takes a conditional one for taken unless it falls through.
