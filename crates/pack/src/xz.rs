@@ -66,7 +66,9 @@ impl<R: BufRead> Decoder<R> {
         let mut start = Vec::new();
         (&mut input).take(STREAM_HEADER.len() as u64 + 2).read_to_end(&mut start)?;
         match start.strip_prefix(&STREAM_HEADER) {
-            Some(&[size @ 1..=u8::MAX, flags]) if flags & !STATED_SIZES == 0 => self.start_block(input, size, flags),
+            Some(&[size @ 1..=u8::MAX, flags]) if flags & !STATED_SIZES == 0 => {
+                self.start_block(input, size, flags)
+            }
             _ => {
                 let whole = Cursor::new(start).chain(input);
                 Ok(State::Unusual(Box::new(XzReader::new_mem_limit(whole, true, self.window_limit_kib))))
@@ -98,7 +100,11 @@ impl<R: BufRead> Decoder<R> {
         let compressed = u64::MAX - decoder.inner().limit();
         let mut input = decoder.into_inner().into_inner();
         let padding = vec![0; (compressed.next_multiple_of(4) - compressed) as usize];
-        expect(&mut input, &[&padding[..], &sum.to_le_bytes()].concat(), "a block's checksum does not match")?;
+        expect(
+            &mut input,
+            &[&padding[..], &sum.to_le_bytes()].concat(),
+            "a block's checksum does not match",
+        )?;
         self.blocks += 1;
         push_number(&mut self.records, header_bytes + compressed + CHECK_BYTES);
         push_number(&mut self.records, bytes);
@@ -130,12 +136,15 @@ impl<R: BufRead> Read for Decoder<R> {
                 State::BeforeStream(input) => Some(self.start_stream(input)?),
                 State::BeforeBlock(mut input) => match read_byte(&mut input)? {
                     0 => self.end_stream(input)?,
-                    size => Some(read_byte(&mut input).and_then(|flags| self.start_block(input, size, flags))?),
+                    size => {
+                        Some(read_byte(&mut input).and_then(|flags| self.start_block(input, size, flags))?)
+                    }
                 },
                 State::Block(mut block) => match block.decoder.read(buffer)? {
                     0 => Some(State::BeforeBlock(self.end_block(*block)?)),
                     count => {
-                        (block.bytes, block.sum) = (block.bytes + count as u64, crc64(block.sum, &buffer[..count]));
+                        (block.bytes, block.sum) =
+                            (block.bytes + count as u64, crc64(block.sum, &buffer[..count]));
                         self.state = Some(State::Block(block));
                         return Ok(count);
                     }
@@ -212,7 +221,13 @@ mod tests {
 
     #[test]
     fn streams_of_every_kind_may_follow_each_other() {
-        let kinds = ["-0", "-0 --block-size=500", "-0 -T2 --block-size=401", "-0 --check=sha256", "--x86 --lzma2=preset=0"];
+        let kinds = [
+            "-0",
+            "-0 --block-size=500",
+            "-0 -T2 --block-size=401",
+            "-0 --check=sha256",
+            "--x86 --lzma2=preset=0",
+        ];
         let mut joined = Vec::new();
         for (count, options) in (1..).zip(kinds) {
             assert_eq!(decode(&xz(options)).unwrap(), text(), "{options}");

@@ -89,7 +89,7 @@ fn a_checkpoint_goes_on_with_fewer_or_more_cores_and_can_be_saved_again() {
 fn a_32_bit_program_goes_on_from_a_packed_checkpoint() {
     let scratch = Scratch::new();
     let mut gcc = scratch.command("gcc");
-    gcc.args(["-m32", "-O1", "-pthread", "-o", "guest32"]).arg(in_tests("end_to_end/guest.c"));
+    gcc.args(["-m32", "-w", "-O1", "-pthread", "-o", "guest32"]).arg(in_tests("end_to_end/guest.c"));
     assert!(gcc.status().unwrap().success());
     let native = text(&scratch.command("./guest32").arg("threads").output().unwrap().stdout);
     let before = save_half_way(&scratch, "", "-- ./guest32 threads");

@@ -50,7 +50,7 @@ impl TraceFormat {
         }
     }
 
-    /// Returns false if the two flags are not 0 or 1.
+    /// Returns whether the bytes can be a record.
     #[inline]
     fn parse(self, bytes: &[u8], record: &mut Record) -> bool {
         let words = bytes.as_chunks::<8>().0;
@@ -72,7 +72,8 @@ impl TraceFormat {
         record.shape =
             Shape { address: u64::from_le_bytes(words[0]) & ADDRESS_MASK, reads, writes, loads, stores };
         record.taken = bytes[9] == 1;
-        bytes[8] | bytes[9] <= 1
+        // Read as CloudSuite's, every other standard record has sound flags, and an unused slot for its address.
+        bytes[8] | bytes[9] <= 1 && (self == TraceFormat::Standard || record.shape.address != 0)
     }
 }
 

@@ -144,6 +144,7 @@ fn any_bytes_run_up_to_the_record_that_is_named() {
             .map(|place| match place % length {
                 0 if round % 3 > 0 => (place / length % 80 * 3) as u8,
                 1..8 if round % 3 > 0 => 0xff,
+                1 => 0x10,
                 8 | 9 => pick(&[]) & 1,
                 10..18 => pick(&[0, 0, 3, 4, 5, SP, FLAGS, IP]),
                 _ => pick(&[0; 12]),
