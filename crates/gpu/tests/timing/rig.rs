@@ -208,7 +208,7 @@ impl Rig {
     }
 
     pub(crate) fn buffer(&self) -> &[u8] {
-        self.data.bytes(self.buffer, BUFFER_BYTES).unwrap()
+        self.data.bytes(self.buffer, BUFFER_BYTES as usize).unwrap()
     }
 
     pub(crate) fn word(&self, index: u64) -> u32 {
