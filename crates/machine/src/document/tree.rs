@@ -81,7 +81,7 @@ impl Node {
 
     /// The node at a dotted path. A key in quotes may hold dots of its own.
     pub(crate) fn find(&self, path: &str) -> Option<&Node> {
-        if let Some(whole) = self.child(path) {
+        if let Some(whole) = self.child(path).filter(|_| !path.is_empty()) {
             return Some(whole);
         }
         let path = path.trim_start_matches('.');

@@ -229,11 +229,8 @@ impl Program<'_> {
         if name.contains('/') {
             return Some(cwd.join(name));
         }
-        let search = self
-            .variables()
-            .get(&"PATH".to_string())
-            .map(|path| path.into())
-            .or_else(|| env::var_os("PATH"))?;
+        let given = self.own.env.get("PATH").or(self.shared.env.get("PATH"));
+        let search = given.map(|path| path.into()).or_else(|| env::var_os("PATH"))?;
         env::split_paths(&search).map(|folder| cwd.join(folder).join(name)).find(|path| path.is_file())
     }
 }
