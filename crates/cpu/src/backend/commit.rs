@@ -26,12 +26,12 @@ impl Thread {
         while head < self.window.dispatched {
             let entry = self.window.at(head);
             let needs = units.needs(&entry.op);
-            if entry.done >= done_before || slots + u32::from(needs.slots) > width {
+            if entry.done >= done_before || slots + needs.slots() > width {
                 break;
             }
-            slots += u32::from(needs.slots);
+            slots += needs.slots();
             freed += needs.commit_frees;
-            self.lsu.stores.committed += u64::from(needs.stores);
+            self.lsu.stores.committed += u64::from(entry.op.class.is_store_data());
             self.counts.thread.instructions += u64::from(entry.op.retires);
             self.counts.uops[entry.op.class as usize].committed += 1;
             head += 1;

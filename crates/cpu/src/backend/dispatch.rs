@@ -53,7 +53,7 @@ impl Thread {
     fn allocate(&mut self, cycle: &mut Cycle, room: Resources) -> u32 {
         let (mut next, mut left, mut wasted) = (self.window.dispatched, room, 0);
         while next < self.window.fetched {
-            let entry = self.window.at(next);
+            let entry = self.window.at_mut(next);
             let needs = cycle.shared.units.needs(&entry.op);
             let after = left - needs.takes;
             if after.is_overdrawn() {
@@ -64,7 +64,8 @@ impl Thread {
                 break;
             }
             left = after;
-            wasted += u32::from(needs.slots & (entry.marks & Marks::WASTED).bits());
+            wasted += needs.slots() & u32::from((entry.marks & Marks::WASTED).bits());
+            entry.ports = cycle.shared.units.bind(&entry.op);
             self.counts.count_dispatch(&entry.op);
             next += 1;
         }

@@ -67,7 +67,7 @@ impl Thread {
             let entry = &self.window[slot];
             if !entry.marks.contains(Marks::ISSUED) {
                 // The halves of a fused slot issue apart, but only the slot counts against the width.
-                let slot_cost = u32::from(cycle.shared.units.needs(&entry.op).slots);
+                let slot_cost = cycle.shared.units.needs(&entry.op).slots();
                 let allowed = width > 0 && issued + slot_cost <= width;
                 if entry.pending > 0 {
                     break;
@@ -96,7 +96,8 @@ impl Thread {
             self.wheel.park(slot, ready, now, true);
             return Attempt::Early;
         }
-        let Some((latency, frees)) = (if allowed { units.claim(&entry.op, now) } else { None }) else {
+        let Some((latency, frees)) = (if allowed { units.claim(&entry.op, entry.ports, now) } else { None })
+        else {
             units.count_denial(class, ready == now);
             return Attempt::Refused;
         };

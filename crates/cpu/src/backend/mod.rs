@@ -1,5 +1,6 @@
 //! The back end: one file for each stage, and one for each structure that the stages share.
 
+mod binder;
 mod bypass;
 mod commit;
 mod dispatch;

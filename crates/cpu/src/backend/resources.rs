@@ -87,7 +87,7 @@ impl Resources {
 
     #[inline]
     pub(super) fn slots(self) -> u32 {
-        self.counts()[SLOT_LANE] as u32
+        (self.counts()[SLOT_LANE] as u16).into()
     }
 
     #[inline]

@@ -57,7 +57,7 @@ impl Thread {
         for sequence in load..end {
             let entry = self.window.at_mut(sequence);
             entry.marks = entry.marks & (Marks::WRONG_PATH | Marks::MISPREDICTED) | Marks::WASTED;
-            self.front.queued_slots += u32::from(cycle.shared.units.needs(&entry.op).slots);
+            self.front.queued_slots += cycle.shared.units.needs(&entry.op).slots();
             if entry.op.class == Class::StoreAddress && !entry.marks.contains(Marks::WRONG_PATH) {
                 self.lsu.stores.pop_youngest();
             }

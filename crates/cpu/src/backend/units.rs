@@ -2,6 +2,7 @@
 
 use ergscope_x86::uop::{Class, MicroOp, Traits};
 
+use super::binder::{Binder, Choices};
 use super::resources::{Resources, Structure};
 use crate::Config;
 use crate::counters::UnitCounters;
@@ -14,24 +15,27 @@ const DECIDING_TRAITS: Traits = Traits::FUSED.union(Traits::WRITES_INT).union(Tr
 const VARIANTS: usize = DECIDING_TRAITS.bits() as usize + 1;
 
 /// What one kind of micro-op needs of this core.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 #[repr(align(64))]
-pub(crate) struct Needs {
+pub(super) struct Needs {
     /// What dispatch takes, and the parts of it that issue and commit give back.
     pub(super) takes: Resources,
     pub(super) issue_frees: Resources,
     pub(super) commit_frees: Resources,
-    /// A bit for each port that takes it. With none, rename does all the work.
-    ports: u32,
+    /// The ports that dispatch chooses among, or else a bit for each that issue does.
+    choices: Choices,
+    unbound_ports: u32,
     pub(super) latency: u32,
     interval: u32,
-    /// Zero if it is fused into the slot of the micro-op before it, and otherwise one.
-    pub(crate) slots: u8,
-    /// One for the data half of a store.
-    pub(super) stores: u8,
 }
 
 impl Needs {
+    /// Zero if it is fused into the slot of the micro-op before it, and otherwise one.
+    #[inline(always)]
+    pub(super) fn slots(&self) -> u32 {
+        self.commit_frees.slots()
+    }
+
     /// `ports` are all of the core's, in the order in which issue tries them.
     fn new(class: Class, traits: Traits, config: &Config, ports: &[&String]) -> Needs {
         let one_if = |holds, structure| if holds { Resources::one(structure) } else { Resources::NONE };
@@ -43,9 +47,11 @@ impl Needs {
         let eliminated = Needs {
             takes: renamed,
             commit_frees: renamed,
-            slots: has_slot.into(),
-            stores: class.is_store_data().into(),
-            ..Needs::default()
+            issue_frees: Resources::NONE,
+            choices: Choices::NONE,
+            unbound_ports: 0,
+            latency: 0,
+            interval: 0,
         };
         let Some(unit) = config.units.get(class.name()).filter(|_| !is_eliminated(class, config)) else {
             return eliminated;
@@ -53,11 +59,14 @@ impl Needs {
         let separate = class.is_vector() && config.vector_iq_entries > 0;
         let issue_frees = Resources::one(if separate { Structure::VectorIq } else { Structure::Iq });
         let commit_frees = renamed + one_if(class.is_load(), Structure::LoadQueue);
+        let ports = (0..).zip(ports).map(|(bit, port)| u32::from(unit.ports.contains(port)) << bit).sum();
+        let choices = Choices::of(ports).filter(|_| config.bind_ports);
         Needs {
             takes: issue_frees + commit_frees + one_if(class == Class::StoreAddress, Structure::StoreQueue),
             issue_frees,
             commit_frees,
-            ports: (0..).zip(ports).map(|(bit, port)| u32::from(unit.ports.contains(port)) << bit).sum(),
+            choices: choices.unwrap_or(Choices::NONE),
+            unbound_ports: if choices.is_some() { 0 } else { ports },
             latency: unit.latency,
             interval: unit.interval,
             ..eliminated
@@ -82,6 +91,7 @@ pub(crate) struct Units {
     /// The classes for which rename does all the work.
     pub(super) eliminated: Classes,
     needs: [[Needs; VARIANTS]; CLASSES],
+    binder: Binder,
     /// The ports that have issued in this cycle.
     taken: u32,
     /// When each port's unpipelined unit is free.
@@ -103,11 +113,15 @@ impl Units {
                 Needs::new(Class::ALL[class], Traits::from_bits_retain(bits as u8), config, &ports)
             })
         });
-        let eliminated =
-            Classes((0..CLASSES).map(|class| u64::from(needs[class][0].ports == 0) << class).sum());
+        let eliminated = Classes(
+            (0..CLASSES)
+                .map(|class| u64::from(needs[class][0].issue_frees == Resources::NONE) << class)
+                .sum(),
+        );
         Units {
             eliminated,
             needs,
+            binder: Binder::new(),
             taken: 0,
             free_at: [0; MAX_PORTS],
             counters: [UnitCounters::default(); CLASSES],
@@ -115,8 +129,8 @@ impl Units {
     }
 
     #[inline(always)]
-    pub(crate) fn needs(&self, op: &MicroOp) -> &Needs {
-        &self.needs[op.class as usize][usize::from((op.traits & DECIDING_TRAITS).bits())]
+    pub(super) fn needs(&self, op: &MicroOp) -> &Needs {
+        &self.needs[op.class as usize][variant(op)]
     }
 
     /// The entries of a queue that a micro-op of this class takes at dispatch.
@@ -129,10 +143,17 @@ impl Units {
         self.taken = 0;
     }
 
-    /// Takes a port if one is free, and returns the latency and the entries that issue frees.
+    /// The ports that a micro-op may issue to, a bit for each.
     #[inline(always)]
-    pub(super) fn claim(&mut self, op: &MicroOp, cycle: u64) -> Option<(u64, Resources)> {
-        let Needs { ports, interval, latency, issue_frees, .. } = *self.needs(op);
+    pub(super) fn bind(&mut self, op: &MicroOp) -> u32 {
+        let needs = &self.needs[op.class as usize][variant(op)];
+        self.binder.bind(&needs.choices) | needs.unbound_ports
+    }
+
+    /// Takes one of `ports` if any is free, and returns the latency and the entries that issue frees.
+    #[inline(always)]
+    pub(super) fn claim(&mut self, op: &MicroOp, ports: u32, cycle: u64) -> Option<(u64, Resources)> {
+        let Needs { interval, latency, issue_frees, .. } = *self.needs(op);
         let mut free = ports & !self.taken;
         if interval > 1 {
             free = self.claim_unpipelined(free, cycle, interval);
@@ -162,6 +183,11 @@ impl Units {
         self.counters[class as usize].denials += u64::from(first);
         self.counters[class as usize].waiting_cycles += 1;
     }
+}
+
+#[inline(always)]
+fn variant(op: &MicroOp) -> usize {
+    (op.traits & DECIDING_TRAITS).bits().into()
 }
 
 fn is_eliminated(class: Class, config: &Config) -> bool {

@@ -75,6 +75,8 @@ pub(crate) struct Entry {
     pub(crate) pc: u64,
     pub(super) address: u64,
     pub(super) size: u8,
+    /// The ports that it may issue to, a bit for each.
+    pub(super) ports: u32,
     /// Sources whose time is unknown.
     pub(super) pending: u8,
     /// When the known sources are ready.
@@ -98,6 +100,7 @@ impl Entry {
             pc,
             address: 0,
             size: 0,
+            ports: 0,
             pending: 0,
             ready: 0,
             done: 0,

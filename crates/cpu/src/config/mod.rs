@@ -77,6 +77,10 @@ pub struct Config {
     pub move_elimination: bool,
     /// Do `xor eax, eax` and its like at rename, with no unit and no dependence.
     pub zero_idioms: bool,
+    /// Give each micro-op one of its ports at dispatch, and not whichever is free at issue. Classes with more than
+    /// four ports still choose at issue.
+    #[serde(default)]
+    pub bind_ports: bool,
 
     /// The cache of decoded micro-ops.
     pub uop_cache: UopCacheConfig,

@@ -19,6 +19,15 @@ fn independent_work_is_limited_by_its_ports() {
 }
 
 #[test]
+fn an_add_that_is_bound_to_the_multipliers_port_waits_for_it_while_others_stand_idle() {
+    let body =
+        ".rept 10; mulx r8, r9, rbx; lea rax, [rbx + 1]; lea rcx, [rbx + 1]; lea rsi, [rbx + 1]; .endr";
+    let (bound, free) = (cycles(&zen3(), body), cycles(&zen3_with(|core| core.bind_ports = false), body));
+    assert_near(free, 12.75);
+    assert!(bound > 1.1 * free, "{bound} cycles against {free}");
+}
+
+#[test]
 fn work_that_needs_no_port_is_limited_by_dispatch() {
     let nops = ".rept 47; nop; .endr";
     assert_near(cycles(&zen3(), nops), 8.0);

@@ -57,9 +57,13 @@ fn core(random: &mut Random) -> Config {
     {
         *width = pick(random, &[1, 2, 6, 16]);
     }
-    for feature in
-        [&mut core.macro_fusion, &mut core.micro_fusion, &mut core.move_elimination, &mut core.zero_idioms]
-    {
+    for feature in [
+        &mut core.macro_fusion,
+        &mut core.micro_fusion,
+        &mut core.move_elimination,
+        &mut core.zero_idioms,
+        &mut core.bind_ports,
+    ] {
         *feature = random.chance(0.5);
     }
     for partition in

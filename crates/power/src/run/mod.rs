@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 
 use chip::{Chip, Draw, Span, Supply};
 use ergscope_engine::{ConfigError, Layout, Snapshot, Time};
-use statistics::{GpuMeter, Levels};
+use statistics::{GpuMeter, Ledger, Levels};
 
 use crate::config::Start;
 use crate::energy::{Part, Tally, parts_of};
@@ -55,6 +55,8 @@ pub struct Power {
     thermal: ThermalConfig,
     /// The processor, and then a discrete GPU.
     chips: Vec<Chip>,
+    /// The accounts of the processor, less an integrated GPU.
+    ledger: Ledger,
     gpu: Option<GpuMeter>,
     governor: Governor,
     nominal_mhz: f64,
@@ -80,11 +82,11 @@ impl Power {
         integrated_gpu: Option<Hardware>,
     ) -> Result<Power, ConfigError> {
         let mut parts = parts_of(&cpu, config).map_err(|error| error.within("power.cpu"))?;
-        let cores = 0..parts.len();
+        let (cores, ledger) = (0..parts.len(), Ledger::new(&parts, "cpu"));
         if let Some(gpu) = &integrated_gpu {
             parts.extend(gpu_parts(gpu, config)?);
         }
-        let gpu = integrated_gpu.map(|gpu| GpuMeter::new(0, cores.end, gpu.mhz));
+        let gpu = integrated_gpu.map(|gpu| GpuMeter::new(0, cores.end, &parts[cores.end..], gpu.mhz));
         let (mut chip, homeless) = Chip::new(parts, cores, cpu.floorplan, thermal.package, thermal)?;
         let idle_k = check_limits(&mut chip, config, thermal)?;
         let step_s = thermal.step_us / 1e6 * (cpu.units.len() as f64 / CORES_PER_STEP).max(1.0);
@@ -92,6 +94,7 @@ impl Power {
             config: config.clone(),
             thermal: thermal.clone(),
             chips: Vec::new(),
+            ledger,
             gpu,
             governor: Governor::new(&config.dvfs, thermal, step_s, idle_k),
             nominal_mhz: cpu.mhz,
@@ -112,9 +115,10 @@ impl Power {
     /// Adds a GPU with a die of its own, just after a step. [`Power::bind`] must follow.
     pub fn add_gpu(&mut self, gpu: Hardware) -> Result<(), ConfigError> {
         let parts = gpu_parts(&gpu, &self.config)?;
+        let meter = GpuMeter::new(self.chips.len(), 0, &parts, gpu.mhz);
         let (chip, homeless) =
             Chip::new(parts, 0..0, gpu.floorplan, self.thermal.gpu_package, &self.thermal)?;
-        self.gpu = Some(GpuMeter::new(self.chips.len(), 0, gpu.mhz));
+        self.gpu = Some(meter);
         self.install(chip, homeless, gpu.saved.as_deref(), "thermal.gpu_start_file")
     }
 

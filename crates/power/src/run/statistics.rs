@@ -1,10 +1,13 @@
 //! The statistics of energy, power, area, temperature and the governor.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
 use ergscope_engine::{Counter, Derived, Gauge, Group, Layout, Reader, Recorder, Snapshot, counters};
 
 use super::Power;
 use super::chip::Chip;
-use crate::energy::Account;
+use crate::energy::{Account, Part};
 
 /// Energies are counted in steps of this, which leaves room for years of a machine's power.
 const NANO: f64 = 1e-9;
@@ -67,6 +70,7 @@ pub(super) struct GpuMeter {
     /// The GPU's accounts are those of this chip, from `first` on.
     chip: usize,
     first: usize,
+    ledger: Ledger,
     cycle_s: f64,
     cycles: Option<Reader>,
     /// Its cycles and their joules: up to the last step, and up to the last reading.
@@ -75,10 +79,11 @@ pub(super) struct GpuMeter {
 }
 
 impl GpuMeter {
-    pub(super) fn new(chip: usize, first: usize, mhz: f64) -> GpuMeter {
+    pub(super) fn new(chip: usize, first: usize, parts: &[Part], mhz: f64) -> GpuMeter {
         GpuMeter {
             chip,
             first,
+            ledger: Ledger::new(parts, "gpu"),
             cycle_s: 1.0 / (mhz * 1e6),
             cycles: None,
             used: (0.0, 0.0),
@@ -135,7 +140,7 @@ impl Power {
         let [energy, power, thermal, dvfs] = ["energy", "power", "thermal", "dvfs"].map(Group::new);
         let accounts = &self.chips[0].accounts;
         let end = self.gpu.as_ref().filter(|gpu| gpu.chip == 0).map_or(accounts.len(), |gpu| gpu.first);
-        record_accounts(recorder, &accounts[..end], "cpu");
+        self.ledger.record(recorder, &accounts[..end]);
         recorder.derive(energy, DELAY, Derived::Product("energy.total_j", "time.seconds"));
         recorder.derive(power, AVERAGE, Derived::Quotient("energy.total_j", "time.seconds"));
         recorder.record_gauge(power, PEAK_POWER, Gauge::Peak, self.levels.peak_w);
@@ -155,7 +160,7 @@ impl Power {
     /// Records the statistics of the GPU, if there is one. They come apart so that they can come last.
     pub fn record_gpu(&self, recorder: &mut Recorder) {
         let Some(gpu) = &self.gpu else { return };
-        record_accounts(recorder, gpu.accounts(&self.chips), "gpu");
+        gpu.ledger.record(recorder, gpu.accounts(&self.chips));
         let (energy, power) = (Group::new("gpu.energy"), Group::new("gpu.power"));
         recorder.record_scaled(energy, GPU_BUSY, (gpu.shown.1 / NANO) as u64, NANO);
         recorder.record_scaled(power, GPU_SECONDS, gpu.shown.0 as u64, gpu.cycle_s);
@@ -166,37 +171,60 @@ impl Power {
     }
 }
 
-/// Every sum is of the same whole nanojoules, so the parts and the units add up to the total.
-fn record_accounts(recorder: &mut Recorder, accounts: &[Account], chip: &str) {
-    let mut parts = std::collections::BTreeMap::<&str, ([u64; 3], f64)>::new();
-    for account in accounts {
-        let (sums, mm2) = parts.entry(&account.part.name).or_default();
-        sums.iter_mut().zip(counts_of(account)).for_each(|(sum, count)| *sum = sum.saturating_add(count));
-        *mm2 += account.part.mm2;
-    }
-    for (name, ([dynamic, standing, events], mm2)) in &parts {
-        for group in [Group::new("energy.parts").part(name), Group::new("energy")] {
-            recorder.record_scaled(group, DYNAMIC, *dynamic, NANO);
-            recorder.record_scaled(group, STATIC, *standing, NANO);
+/// The accounts of a processor or a GPU, grouped once so that a snapshot compares no names.
+pub(super) struct Ledger {
+    chip: &'static str,
+    /// Each part's name, its accounts in all units, and their area.
+    parts: Vec<(String, Vec<usize>, f64)>,
+    /// Each unit's name and accounts.
+    units: Vec<(String, Range<usize>)>,
+}
+
+impl Ledger {
+    pub(super) fn new(parts: &[Part], chip: &'static str) -> Ledger {
+        let mut by_name = BTreeMap::<&str, (Vec<usize>, f64)>::new();
+        for (place, part) in parts.iter().enumerate() {
+            let (places, mm2) = by_name.entry(&part.name).or_default();
+            places.push(place);
+            *mm2 += part.mm2;
         }
-        recorder.record_table(Group::new("activity").part(name), &[EVENTS], &[*events]);
-        if *mm2 > 0.0 {
-            recorder.record_gauge(Group::new("area.parts").part(name), AREA, Gauge::Last, *mm2);
-        }
+        let mut end = 0;
+        let units = parts.chunk_by(|a, b| a.unit == b.unit).map(|same| {
+            end += same.len();
+            (format!("{chip}.{}", same[0].unit.as_deref().unwrap_or("shared")), end - same.len()..end)
+        });
+        let units = units.collect();
+        let parts = by_name.into_iter().map(|(name, (places, mm2))| (name.into(), places, mm2)).collect();
+        Ledger { chip, parts, units }
     }
-    recorder.record_gauge(
-        Group::new("area").part(chip),
-        CHIP_AREA,
-        Gauge::Last,
-        parts.values().map(|(_, mm2)| mm2).sum(),
-    );
-    for same_unit in accounts.chunk_by(|a, b| a.part.unit == b.part.unit) {
-        let joules = same_unit
-            .iter()
-            .flat_map(|account| counts_of(account).into_iter().take(2))
-            .fold(0, u64::saturating_add);
-        let unit = same_unit[0].part.unit.as_deref().unwrap_or("shared");
-        recorder.record_scaled(Group::new("energy").unit(&format!("{chip}.{unit}")), TOTAL, joules, NANO);
+
+    /// Every sum is of the same whole nanojoules, so the parts and the units add up to the total.
+    fn record(&self, recorder: &mut Recorder, accounts: &[Account]) {
+        let counts: Vec<[u64; 3]> = accounts.iter().map(counts_of).collect();
+        for (name, places, mm2) in &self.parts {
+            let [dynamic, standing, events] = [0, 1, 2]
+                .map(|kind| places.iter().map(|&place| counts[place][kind]).fold(0, u64::saturating_add));
+            for group in [Group::new("energy.parts").part(name), Group::new("energy")] {
+                recorder.record_scaled(group, DYNAMIC, dynamic, NANO);
+                recorder.record_scaled(group, STATIC, standing, NANO);
+            }
+            recorder.record_table(Group::new("activity").part(name), &[EVENTS], &[events]);
+            if *mm2 > 0.0 {
+                recorder.record_gauge(Group::new("area.parts").part(name), AREA, Gauge::Last, *mm2);
+            }
+        }
+        let mm2 = self.parts.iter().map(|(.., mm2)| mm2).sum();
+        recorder.record_gauge(Group::new("area").part(self.chip), CHIP_AREA, Gauge::Last, mm2);
+        for (name, places) in &self.units {
+            let joules =
+                counts[places.clone()].iter().flat_map(|&[dynamic, standing, _]| [dynamic, standing]);
+            recorder.record_scaled(
+                Group::new("energy").unit(name),
+                TOTAL,
+                joules.fold(0, u64::saturating_add),
+                NANO,
+            );
+        }
     }
 }
 
