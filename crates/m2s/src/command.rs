@@ -147,12 +147,15 @@ impl Command<'_> {
             (outcome.counts, checks) = alone::coherence::run(&setup.hierarchy, scope, &mut self.warnings)?;
         }
         let verdict = self.conclude(checks);
-        if verdict.is_ok() && (!launches.is_empty() || self.flags.has("x86-load-checkpoint")) {
+        let has_guests = verdict.is_ok() && (!launches.is_empty() || self.flags.has("x86-load-checkpoint"));
+        if has_guests {
             outcome = run::simulate(&self.flags, &setup, &launches, self.host)?;
             self.host.tell(&summary::write(&self.flags, &setup, &outcome));
-            self.plot(&setup, &outcome)?;
         }
         self.report(&setup, &outcome)?;
+        if has_guests {
+            self.plot(&setup, &outcome)?;
+        }
         outcome.failure.map_or(verdict, |failure| Err(Error::new(failure)))
     }
 
@@ -166,7 +169,7 @@ impl Command<'_> {
         let listed =
             self.flags.path("ctx-config").map(|path| context::read(path, &mut self.warnings)).transpose()?;
         let mut launches: Vec<Launch> = own.into_iter().chain(listed.into_iter().flatten()).collect();
-        if let Some(file) = self.flags.path("opencl-binary").or(self.flags.path("evg-kernel-binary")) {
+        if let Some(file) = self.flags.path("opencl-binary") {
             let path = file
                 .metadata()
                 .and_then(|_| path::absolute(file))

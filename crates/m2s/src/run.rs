@@ -106,10 +106,14 @@ pub(crate) fn simulate(
         Ending::Interrupted => (stop.unwrap_or_default(), None),
         Ending::Failed(reason) => ("Stall".into(), Some(reason)),
     };
+    let counts = Counts::new(definitions, finished.totals);
+    // A core has counted the cycle in which the run ended.
+    let cores = (0..setup.machine.cores()).map(|core| x86_clock.time(counts.get(&format!("cpu.core{core}.cycles"))));
+    let time = cores.fold(time, Time::max);
     Ok(Outcome {
         end,
         failure: failure.or(saved.and_then(Result::err).map(|error| error.to_string())),
-        counts: Counts::new(definitions, finished.totals),
+        counts,
         observations: finished.observations,
         family,
         time,

@@ -132,10 +132,12 @@ impl<'a> Bench<'a> {
             return Err("write COMMAND MODULE ARGUMENTS".into());
         };
         let (name, module) = (COMMANDS[choose(name, &COMMANDS)?], self.hierarchy.module(module, self.scope)?);
+        // The versions differ in the ways of a memory's directory, and the model's has no limit.
+        let is_memory = !self.hierarchy.modules[module].is_cache;
         let line = |set, way| {
             let ((sets, ways), set, way) =
                 (self.hierarchy.modules[module].shape(), integer(set)?, integer(way)?);
-            (set < sets && way < ways)
+            (set < sets && (way < ways || is_memory))
                 .then_some((module, set, way))
                 .ok_or(format!("there are {sets} sets of {ways} ways"))
         };

@@ -95,7 +95,7 @@ impl<'a> Bench<'a> {
             .iter()
             .flat_map(|link| [(link.from, link.buffers[0]), (link.to, link.buffers[1])]);
         match sizes.filter(|&(node, _)| stores(node)).min_by_key(|&(_, size)| size) {
-            Some((node, size)) if size < bytes => {
+            Some((node, size)) if size < bytes && !self.file.has_packets => {
                 Err(format!("{bytes} bytes do not fit a buffer of {size} at {}", self.file.nodes[node].name))
             }
             _ => Ok(bytes),

@@ -16,6 +16,8 @@ pub(crate) struct Network {
     pub(crate) label: String,
     pub(crate) place: Place,
     pub(crate) frequency_mhz: u32,
+    /// Whether the file cuts messages into packets, so that its buffers need not hold a whole message.
+    pub(crate) has_packets: bool,
     /// What its nodes and links have unless they say otherwise.
     defaults: Sizes,
     pub(crate) nodes: Vec<Node>,
@@ -81,7 +83,7 @@ pub(super) fn network_keys() -> Vec<Key> {
         bytes("DefaultOutputBufferSize").required(),
         bytes("DefaultBandwidth").required(),
         Key::flag("Ideal", false).default_only(),
-        Key::fixed("FixLatency", 0),
+        Key::fixed("FixLatency", 0).alias("NetFixDelay"),
         Key::fixed("DefaultPacketSize", 0),
     ]
 }
@@ -181,6 +183,7 @@ impl Network {
             label: labels.give(name),
             place: values.place.clone(),
             frequency_mhz,
+            has_packets: values.number("DefaultPacketSize") > 0,
             defaults: Sizes {
                 input_buffer: values.count("DefaultInputBufferSize"),
                 output_buffer: values.count("DefaultOutputBufferSize"),
