@@ -68,7 +68,10 @@ const REFUSED: &[(&[&str], &str)] = &[
         &["--trace", "--visual"],
         "there is no GTK viewer; `ergscope run --trace-pipeline` traces the pipeline for Konata",
     ),
-    (&["--evg-kernel-binary"], "AMD's prebuilt Evergreen kernels cannot be loaded; let the guest build from source"),
+    (
+        &["--evg-kernel-binary"],
+        "AMD's prebuilt Evergreen kernels cannot be loaded; let the guest build from source",
+    ),
     (&["-faults"], "there is no fault injection"),
     (&["-debug"], "Ergscope writes none of Multi2Sim's logs"),
     (&["--x86-last-inst"], "a run cannot stop at an opcode; use --x86-max-inst"),

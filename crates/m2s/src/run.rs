@@ -108,7 +108,8 @@ pub(crate) fn simulate(
     };
     let counts = Counts::new(definitions, finished.totals);
     // A core has counted the cycle in which the run ended.
-    let cores = (0..setup.machine.cores()).map(|core| x86_clock.time(counts.get(&format!("cpu.core{core}.cycles"))));
+    let cores =
+        (0..setup.machine.cores()).map(|core| x86_clock.time(counts.get(&format!("cpu.core{core}.cycles"))));
     let time = cores.fold(time, Time::max);
     Ok(Outcome {
         end,

@@ -92,3 +92,8 @@ fn the_examples_of_evergreen_work() {
 fn the_examples_of_packing_work() {
     follow("packing.md");
 }
+
+#[test]
+fn the_examples_of_multi2sim_work() {
+    follow("multi2sim.md");
+}
