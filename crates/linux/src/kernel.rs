@@ -173,6 +173,14 @@ impl Kernel {
         ergscope_x86::run(registers, &mut self.memory.space(SpaceId(*space)), code, &self.cpuid, budget)
     }
 
+    /// As [`execute`](Kernel::execute), but as far as `stop` lets it: see [`ergscope_x86::run_until`].
+    pub fn execute_until(&mut self, cpu: usize, budget: u64, stop: ergscope_x86::StopAt) -> Outcome {
+        let Some(tid) = self.running(cpu) else { return Outcome::default() };
+        let Thread { registers, space, .. } = &mut self.threads[tid];
+        let (code, space) = (&mut self.spaces[*space].code, &mut self.memory.space(SpaceId(*space)));
+        ergscope_x86::run_until(registers, space, code, &self.cpuid, budget, stop)
+    }
+
     /// As [`execute`](Kernel::execute) for at most one block, which `trace` then describes. The cpu must have a thread.
     #[inline]
     pub fn execute_block(&mut self, cpu: usize, budget: u64, trace: &mut Trace) -> Outcome {

@@ -1,6 +1,7 @@
 //! Follows a hardware thread from function to function, as its blocks execute.
 
 use ergscope_linux::Kernel;
+use ergscope_vm::{Region, Space};
 use ergscope_x86::gpr::RSP;
 use ergscope_x86::uop::{Branch, BranchKind};
 
@@ -70,9 +71,18 @@ impl Follower {
         symbols: &mut Symbols,
     ) -> Option<Transfer> {
         let registers = kernel.registers(cpu);
-        self.place = self.locate(registers.rip, cpu, kernel, symbols);
+        self.place = self.locate(registers.rip, || kernel.region_at(cpu, registers.rip), symbols);
         let way = if way == Way::Jump && self.place.starts_at(registers.rip) { Way::TailCall } else { way };
         Some(Transfer { way, function: self.place.function?, stack: registers.gpr[RSP] })
+    }
+
+    /// Notes that the thread has come to `address`, and says whether the wanted function starts there.
+    pub(crate) fn meets_wanted(&mut self, address: u64, space: &Space, symbols: &mut Symbols) -> bool {
+        if !self.place.holds(address) {
+            self.place = self.locate(address, || space.region_at(address), symbols);
+        }
+        self.place.starts_at(address)
+            && self.place.function.is_some_and(|function| symbols.is_wanted(function))
     }
 
     /// Forgets the cached places if code may have been unmapped, or the cpu runs another thread or program.
@@ -83,11 +93,16 @@ impl Follower {
     }
 
     #[inline(always)]
-    fn locate(&mut self, address: u64, cpu: usize, kernel: &Kernel, symbols: &mut Symbols) -> Place {
+    fn locate<'a>(
+        &mut self,
+        address: u64,
+        region: impl FnOnce() -> Option<&'a Region>,
+        symbols: &mut Symbols,
+    ) -> Place {
         let slot = (address ^ address >> 11) as usize % CACHED_PLACES;
         match self.cache.get(slot) {
             Some(cached) if cached.address == address && cached.epoch == self.epoch => cached.place,
-            _ => self.locate_slowly(slot, address, symbols.locate(kernel.region_at(cpu, address), address)),
+            _ => self.locate_slowly(slot, address, symbols.locate(region(), address)),
         }
     }
 

@@ -205,6 +205,22 @@ impl Profiler {
         self.region.watches_calls()
     }
 
+    /// Whether it wants blocks only to see the function of interest called, which [`Profiler::seek_region`] does faster.
+    pub fn awaits_call(&self) -> bool {
+        self.region.watches_calls() && !self.region.is_inside() && !self.recording
+    }
+
+    /// Executes up to `budget` instructions on a cpu, as far as the start of the function of interest.
+    pub fn seek_region(&mut self, cpu: usize, kernel: &mut Kernel, budget: u64) -> ergscope_x86::Outcome {
+        let (follower, symbols) = (&mut self.cpus[cpu].follower, &mut self.symbols);
+        let outcome = kernel
+            .execute_until(cpu, budget, &mut |space, address| follower.meets_wanted(address, space, symbols));
+        if let Some(transfer) = follower.arrive(Way::Jump, cpu, kernel, symbols) {
+            self.watch_region(cpu, kernel, transfer);
+        }
+        outcome
+    }
+
     #[inline(always)]
     fn watch_region(&mut self, cpu: usize, kernel: &Kernel, transfer: Transfer) {
         if self.region.watches_calls()

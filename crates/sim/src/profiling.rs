@@ -58,20 +58,24 @@ impl Software {
         self.profiler.arrive(cpu, &self.kernel, 0.0, None);
         self.heed_profiler();
         let most = most.min(self.limit - self.executed);
-        let outcome =
-            if self.profiler.wants_blocks() { self.run_blocks(cpu, most) } else { self.run_fast(cpu, most) };
+        let wants_blocks = self.profiler.wants_blocks() && !self.profiler.awaits_call();
+        let outcome = if wants_blocks { self.run_blocks(cpu, most) } else { self.run_fast(cpu, most) };
         self.profiler.depart(cpu, &self.kernel, 0.0, None);
         outcome
     }
 
     fn run_fast(&mut self, cpu: usize, most: u64) -> Outcome {
-        let outcome = self.kernel.execute(cpu, most);
+        let outcome = if self.profiler.awaits_call() {
+            self.profiler.seek_region(cpu, &mut self.kernel, most)
+        } else {
+            self.kernel.execute(cpu, most)
+        };
         self.executed += outcome.instructions;
         self.profiler.instructions(cpu, outcome.instructions);
         if let Some(Trap::Marker(code)) = outcome.trap {
             self.profiler.marker(cpu, &mut self.kernel, code, false);
-            self.heed_profiler();
         }
+        self.heed_profiler();
         outcome
     }
 

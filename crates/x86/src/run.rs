@@ -29,9 +29,38 @@ pub fn run(
     cpuid: &Cpuid,
     budget: u64,
 ) -> Outcome {
+    code.jit.expect_stops(false);
+    run_blocks(regs, space, code, cpuid, budget, None)
+}
+
+/// Says whether a run must end before the block at an address.
+pub type StopAt<'a> = &'a mut dyn FnMut(&Space, u64) -> bool;
+
+/// As [`run`], but ends before a block, even the first, at which `stop` holds. A block that it has let pass may
+/// pass unasked in this and later calls, until the block's bytes change.
+pub fn run_until(
+    regs: &mut Registers,
+    space: &mut Space,
+    code: &mut CodeCache,
+    cpuid: &Cpuid,
+    budget: u64,
+    stop: StopAt,
+) -> Outcome {
+    code.jit.expect_stops(true);
+    run_blocks(regs, space, code, cpuid, budget, Some(stop))
+}
+
+fn run_blocks(
+    regs: &mut Registers,
+    space: &mut Space,
+    code: &mut CodeCache,
+    cpuid: &Cpuid,
+    budget: u64,
+    mut stop: Option<StopAt>,
+) -> Outcome {
     let mut instructions = 0;
     let mut unlinked = None;
-    while instructions < budget {
+    while instructions < budget && !stop.as_mut().is_some_and(|stop| stop(space, regs.rip)) {
         let generation = code.generation();
         let entry = match code.find(regs.rip, space, cpuid.vendor()) {
             Ok(entry) => entry,
@@ -48,7 +77,8 @@ pub fn run(
                 cpu.cause
             }
             tier => {
-                let chain = left.min(if tier == Tier::Counted { length } else { MAX_CHAIN.into() });
+                let is_alone = tier == Tier::Counted || stop.is_some();
+                let chain = left.min(if is_alone { length } else { MAX_CHAIN.into() });
                 let mut runner = code.runner(cpu);
                 let finished = execute(&mut runner, code, entry, chain as u32);
                 if let Exit::Unlinked(exit) = runner.exit {

@@ -100,6 +100,9 @@ pub(crate) struct Jit {
     credit: i64,
     /// The instructions that are left of a rest.
     rest: u32,
+    /// Whether the current run has stops, and whether every translation was made in such a run.
+    has_stops: bool,
+    avoids_stops: bool,
 }
 
 impl Jit {
@@ -109,7 +112,25 @@ impl Jit {
     }
 
     pub(crate) fn with_policy(policy: Option<Policy>) -> Jit {
-        Jit { policy, heat: Vec::new(), store: None, credit: MAX_CREDIT, rest: 0 }
+        Jit {
+            policy,
+            heat: Vec::new(),
+            store: None,
+            credit: MAX_CREDIT,
+            rest: 0,
+            has_stops: false,
+            avoids_stops: true,
+        }
+    }
+
+    /// Prepares for a run. Host code would not notice a stop, so a run that has any keeps only the translations
+    /// of blocks that have passed them.
+    #[inline]
+    pub(crate) fn expect_stops(&mut self, has_stops: bool) {
+        self.has_stops = has_stops;
+        if has_stops && !self.avoids_stops {
+            (self.store, self.avoids_stops) = (None, true);
+        }
     }
 
     /// Counts an execution of a block, and translates the block if that makes it hot.
@@ -139,6 +160,7 @@ impl Jit {
             self.store = Store::new(policy).map(Box::new);
             self.policy = self.store.is_some().then_some(policy);
         }
+        self.avoids_stops &= self.has_stops;
         self.store.as_mut()?.add(source)
     }
 

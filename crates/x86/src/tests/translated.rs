@@ -410,3 +410,16 @@ fn the_guests_rounding_mode_does_not_reach_the_host() {
     twins.run(100);
     assert_eq!(std::hint::black_box(1.0) + 1e-30, 1.0);
 }
+
+#[test]
+fn a_run_ends_at_a_stop_that_an_earlier_run_has_translated() {
+    for Guest { memory, id, regs, code, cpuid } in &mut Twins::new(CALLS, &[(RBX, FUNCTION)], eager()).0 {
+        let space = &mut memory.space(*id);
+        crate::run(regs, space, code, cpuid, 16 * 100);
+        for _ in 0..3 {
+            let outcome = crate::run_until(regs, space, code, cpuid, 100, &mut |_, at| at == FUNCTION);
+            assert_eq!((outcome, regs.rip), (Outcome { instructions: 1, trap: None }, FUNCTION));
+            crate::run(regs, space, code, cpuid, 15);
+        }
+    }
+}
