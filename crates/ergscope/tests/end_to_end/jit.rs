@@ -6,7 +6,8 @@ use ergscope_results::Results;
 
 use crate::support::{Scratch, text};
 
-/// Runs a command with the JIT and without, and requires the same output, statistics and tables.
+/// Runs a command with the JIT and without, and requires the same output, statistics and tables. Only a process
+/// of over a million instructions is translated.
 #[track_caller]
 fn compare(options: &str, command: &[&str]) {
     let scratch = Scratch::new();
@@ -29,18 +30,16 @@ fn functional_runs_are_the_same() {
 
 #[test]
 fn threads_and_processes_interleave_alike() {
-    compare("--mode functional --set cpu.cores=4", &["./guest", "threads"]);
     compare(
-        "--mode functional --set cpu.cores=2",
-        &["xz", "-c", "-T3", "-1", "--block-size=2000", "input.txt"],
+        "--mode functional --set cpu.cores=4", &["xz", "-c", "-T3", "-1", "--block-size=2000", "input.txt"],
     );
-    compare("--mode functional --set cpu.cores=2", &["sh", "-c", "sort input.txt | gzip"]);
+    compare("--mode functional --set cpu.cores=2", &["sh", "-c", "seq 5000 | sort -r | gzip"]);
 }
 
 #[test]
 fn timing_after_a_fast_forward_is_the_same() {
-    compare("--skip 1M --max-instructions 50k", &["sh", "-c", "echo first; bzip2 -c input.txt"]);
-    compare("--roi-function fclose", &["sort", "input.txt"]);
+    compare("--skip 2500k --max-instructions 50k", &["sh", "-c", "echo first; bzip2 -c input.txt"]);
+    compare("--roi-function fclose", &["bzip2", "-c", "input.txt"]);
 }
 
 #[cfg(feature = "slow-tests")]

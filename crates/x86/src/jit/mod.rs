@@ -36,6 +36,8 @@ const MAX_CREDIT: i64 = 4096;
 /// Where exits cost more than host code gains, the interpreter runs this many instructions, and host code then
 /// gets another try.
 const REST: u32 = 8192;
+/// A process that ends sooner than this would not repay any translation.
+const FIRST_REST: u32 = 1_000_000;
 const CREDIT_AFTER_REST: i64 = 32 * EXIT_COST;
 
 /// The bits of MXCSR that mask exceptions. Host code must never raise one.
@@ -108,7 +110,7 @@ pub(crate) struct Jit {
 impl Jit {
     pub(crate) fn new() -> Jit {
         let is_on = env::var_os(SWITCH).is_none_or(|value| value != "0");
-        Jit::with_policy(is_on.then(Policy::default))
+        Jit { rest: FIRST_REST, ..Jit::with_policy(is_on.then(Policy::default)) }
     }
 
     pub(crate) fn with_policy(policy: Option<Policy>) -> Jit {
