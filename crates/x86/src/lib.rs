@@ -31,7 +31,7 @@ pub use code::{Block, BlockId, CodeCache, is_implemented};
 pub use cpuid::{Cache, CacheKind, Cpuid, Description, Vendor};
 pub use disassemble::{Line, Syntax, disassemble};
 pub use registers::{Bitness, Gprs, Registers, gpr};
-pub use saved::{SavedCode, SavedRegisters};
 pub use run::{Outcome, StopAt, run, run_block, run_until};
+pub use saved::{SavedCode, SavedRegisters};
 pub use trace::{Access, Trace};
 pub use trap::Trap;

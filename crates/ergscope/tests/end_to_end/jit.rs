@@ -31,7 +31,8 @@ fn functional_runs_are_the_same() {
 #[test]
 fn threads_and_processes_interleave_alike() {
     compare(
-        "--mode functional --set cpu.cores=4", &["xz", "-c", "-T3", "-1", "--block-size=2000", "input.txt"],
+        "--mode functional --set cpu.cores=4",
+        &["xz", "-c", "-T3", "-1", "--block-size=2000", "input.txt"],
     );
     compare("--mode functional --set cpu.cores=2", &["sh", "-c", "seq 5000 | sort -r | gzip"]);
 }

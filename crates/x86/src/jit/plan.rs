@@ -3,7 +3,7 @@
 //! An instruction is copied only if every host computes the interpreter's result. Flags that the manuals leave
 //! undefined are made the interpreter's, unless they are overwritten before anything can see them.
 
-use iced_x86::{Code, Instruction, Mnemonic, OpKind};
+use iced_x86::{Code, CodeSize, Instruction, Mnemonic, OpKind};
 
 use super::assembler::Shift;
 use super::host::Features;
@@ -264,7 +264,8 @@ fn vector(instruction: &Instruction, op: &Op) -> Option<Effect> {
         Dpps | Dppd | Vdpps | Vdppd => None,
         // These belong to MMX, even with a source in memory.
         Cvtpi2ps | Cvtpi2pd => None,
-        Vzeroupper | Vzeroall => Some(Effect::None),
+        // In 32-bit code, they spare the upper eight registers.
+        Vzeroupper | Vzeroall => (instruction.code_size() == CodeSize::Code64).then_some(Effect::None),
         Cvtss2si | Cvtsd2si | Cvttss2si | Cvttsd2si => Some(Effect::None),
         Vcvtss2si | Vcvtsd2si | Vcvttss2si | Vcvttsd2si => Some(Effect::None),
         _ if !op.operands.iter().any(|operand| operand.kind == Kind::Vector) => None,
