@@ -8,7 +8,16 @@ use super::units::MAX_PORTS;
 const MOST_CHOICES: usize = 4;
 /// Stands for the choice of a class that is not bound.
 const NO_PORT: u8 = MAX_PORTS as u8;
-const PORTS: u64 = 2 * MAX_PORTS as u64;
+/// Tables have a place for every byte, so that no index needs a check.
+const PLACES: usize = 256;
+const BITS: [u32; PLACES] = {
+    let (mut bits, mut port) = ([u32::MAX; PLACES], 0);
+    while port < MAX_PORTS {
+        bits[port] = 1 << port;
+        port += 1;
+    }
+    bits
+};
 
 /// The ports that a class may be bound to. The last is repeated to fill the array.
 #[derive(Clone, Copy)]
@@ -26,8 +35,8 @@ impl Choices {
 }
 
 pub(super) struct Binder {
-    /// For each port, when it was last chosen, with its own number in the low bits.
-    chosen_at: [u64; PORTS as usize],
+    /// For each port, when it was last chosen, with its own number in the low byte.
+    chosen_at: [u64; PLACES],
     clock: u64,
 }
 
@@ -36,15 +45,15 @@ impl Binder {
         Binder { chosen_at: std::array::from_fn(|port| port as u64), clock: 0 }
     }
 
-    /// The bit of the chosen port, or zero for [`Choices::NONE`].
+    /// The bit of the chosen port, or all bits for [`Choices::NONE`].
     #[inline(always)]
     pub(super) fn bind(&mut self, choices: &Choices) -> u32 {
-        let chosen_at = |choice: usize| self.chosen_at[usize::from(choices.0[choice]) % PORTS as usize];
+        let chosen_at = |choice: usize| self.chosen_at[usize::from(choices.0[choice])];
         let earlier = |a: u64, b: u64| select_unpredictable(a < b, a, b);
-        let port = earlier(earlier(chosen_at(0), chosen_at(1)), earlier(chosen_at(2), chosen_at(3))) % PORTS;
-        self.clock += PORTS;
-        self.chosen_at[port as usize] = self.clock + port;
-        (1u64 << port) as u32
+        let port = earlier(earlier(chosen_at(0), chosen_at(1)), earlier(chosen_at(2), chosen_at(3))) as u8;
+        self.clock += PLACES as u64;
+        self.chosen_at[usize::from(port)] = self.clock + u64::from(port);
+        BITS[usize::from(port)]
     }
 }
 
@@ -57,7 +66,7 @@ mod tests {
         let (any, only_second) = (Choices::of(0b111).unwrap(), Choices::of(0b010).unwrap());
         let mut binder = Binder::new();
         let chosen = [only_second, any, any, any, Choices::NONE].map(|choices| binder.bind(&choices));
-        assert_eq!(chosen, [0b010, 0b001, 0b100, 0b010, 0]);
+        assert_eq!(chosen, [0b010, 0b001, 0b100, 0b010, u32::MAX]);
         assert!(Choices::of(0b11111).is_none());
     }
 }

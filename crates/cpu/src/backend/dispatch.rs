@@ -64,8 +64,13 @@ impl Thread {
                 break;
             }
             left = after;
-            wasted += needs.slots() & u32::from((entry.marks & Marks::WASTED).bits());
-            entry.ports = cycle.shared.units.bind(&entry.op);
+            // Where wasted micro-ops wait matters little, so they are spared the binding.
+            entry.ports = if entry.marks.contains(Marks::WASTED) {
+                wasted += needs.slots();
+                needs.ports
+            } else {
+                cycle.shared.units.bind(&entry.op)
+            };
             self.counts.count_dispatch(&entry.op);
             next += 1;
         }

@@ -22,9 +22,9 @@ pub(super) struct Needs {
     pub(super) takes: Resources,
     pub(super) issue_frees: Resources,
     pub(super) commit_frees: Resources,
-    /// The ports that dispatch chooses among, or else a bit for each that issue does.
+    /// A bit for each port that takes it, and the same as choices if dispatch is to bind it to one.
+    pub(super) ports: u32,
     choices: Choices,
-    unbound_ports: u32,
     pub(super) latency: u32,
     interval: u32,
 }
@@ -49,7 +49,7 @@ impl Needs {
             commit_frees: renamed,
             issue_frees: Resources::NONE,
             choices: Choices::NONE,
-            unbound_ports: 0,
+            ports: 0,
             latency: 0,
             interval: 0,
         };
@@ -60,13 +60,12 @@ impl Needs {
         let issue_frees = Resources::one(if separate { Structure::VectorIq } else { Structure::Iq });
         let commit_frees = renamed + one_if(class.is_load(), Structure::LoadQueue);
         let ports = (0..).zip(ports).map(|(bit, port)| u32::from(unit.ports.contains(port)) << bit).sum();
-        let choices = Choices::of(ports).filter(|_| config.bind_ports);
         Needs {
             takes: issue_frees + commit_frees + one_if(class == Class::StoreAddress, Structure::StoreQueue),
             issue_frees,
             commit_frees,
-            choices: choices.unwrap_or(Choices::NONE),
-            unbound_ports: if choices.is_some() { 0 } else { ports },
+            ports,
+            choices: Choices::of(ports).filter(|_| config.bind_ports).unwrap_or(Choices::NONE),
             latency: unit.latency,
             interval: unit.interval,
             ..eliminated
@@ -113,11 +112,8 @@ impl Units {
                 Needs::new(Class::ALL[class], Traits::from_bits_retain(bits as u8), config, &ports)
             })
         });
-        let eliminated = Classes(
-            (0..CLASSES)
-                .map(|class| u64::from(needs[class][0].issue_frees == Resources::NONE) << class)
-                .sum(),
-        );
+        let eliminated =
+            Classes((0..CLASSES).map(|class| u64::from(needs[class][0].ports == 0) << class).sum());
         Units {
             eliminated,
             needs,
@@ -147,19 +143,19 @@ impl Units {
     #[inline(always)]
     pub(super) fn bind(&mut self, op: &MicroOp) -> u32 {
         let needs = &self.needs[op.class as usize][variant(op)];
-        self.binder.bind(&needs.choices) | needs.unbound_ports
+        self.binder.bind(&needs.choices) & needs.ports
     }
 
     /// Takes one of `ports` if any is free, and returns the latency and the entries that issue frees.
     #[inline(always)]
     pub(super) fn claim(&mut self, op: &MicroOp, ports: u32, cycle: u64) -> Option<(u64, Resources)> {
-        let Needs { interval, latency, issue_frees, .. } = *self.needs(op);
         let mut free = ports & !self.taken;
-        if interval > 1 {
-            free = self.claim_unpipelined(free, cycle, interval);
-        }
         if free == 0 {
             return None;
+        }
+        let Needs { interval, latency, issue_frees, .. } = *self.needs(op);
+        if interval > 1 {
+            free = self.claim_unpipelined(free, cycle, interval)?;
         }
         self.taken |= free & free.wrapping_neg();
         Some((latency.into(), issue_frees))
@@ -167,14 +163,12 @@ impl Units {
 
     /// Leaves out of `free` the first ports whose units are still busy, and makes the next one's busy.
     #[cold]
-    fn claim_unpipelined(&mut self, mut free: u32, cycle: u64, interval: u32) -> u32 {
-        while free != 0 && self.free_at[free.trailing_zeros() as usize] > cycle {
+    fn claim_unpipelined(&mut self, mut free: u32, cycle: u64, interval: u32) -> Option<u32> {
+        while *self.free_at.get(free.trailing_zeros() as usize)? > cycle {
             free &= free - 1;
         }
-        if free != 0 {
-            self.free_at[free.trailing_zeros() as usize] = cycle + u64::from(interval);
-        }
-        free
+        self.free_at[free.trailing_zeros() as usize] = cycle + u64::from(interval);
+        Some(free)
     }
 
     /// Counts a cycle in which a ready micro-op was refused, perhaps for the `first` time.
