@@ -257,6 +257,8 @@ impl WorkGroup {
             return Err(self.fault(waiter, Cause::Barrier { ended }.into()));
         }
         self.statuses.fill(Status::Ready);
+        // The oldest goes first, as on the hardware. Kernels with a race, such as AMD's DwtHaar1D, count on it.
+        self.turn = (0, TURN);
         Ok(())
     }
 

@@ -9,6 +9,7 @@ mod cluster;
 mod cuda;
 mod figures;
 mod gpu;
+mod i386;
 mod jit;
 mod m2s;
 mod manual;
