@@ -1,7 +1,7 @@
 //! Building, compiling and linking programs. It takes no simulated time.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 
 use ergscope_gpu_isa::{Isa, Module};
@@ -23,6 +23,7 @@ const COMPILE: Errors = [CompilerNotAvailable, InvalidCompilerOptions, CompilePr
 const LINK: Errors = [LinkerNotAvailable, InvalidLinkerOptions, LinkProgramFailure];
 
 /// Names a binary that takes the place of every source that the program builds, as under Multi2Sim.
+/// It may be the program's variable or the simulator's.
 const SUBSTITUTE_VARIABLE: &str = "M2S_OPENCL_BINARY";
 
 fn read_substitute(path: &Path, isa: Isa) -> std::result::Result<Binary, BuildError> {
@@ -58,10 +59,11 @@ impl Api<'_> {
         let program = self.objects.get::<Program>(handle)?;
         let directory = self.guest.directory();
         let substitute = self.guest.kernel.variable_of(self.guest.caller, SUBSTITUTE_VARIABLE);
+        let substitute = substitute.map(OsString::from_vec).or_else(|| std::env::var_os(SUBSTITUTE_VARIABLE));
         let job = Job { options: &options, ..Job::new(Stage::Executable, &directory) };
         let built = match (&program.source, &program.binary) {
             (Some(_), _) if let Some(name) = substitute.filter(|name| !name.is_empty()) => {
-                read_substitute(&directory.join(OsStr::from_bytes(&name)), self.driver.device.isa)
+                read_substitute(&directory.join(name), self.driver.device.isa)
             }
             (Some(source), _) => self.driver.compiler.build(&Job { source, ..job }),
             (_, Some(binary)) if binary.stage == Stage::Executable => {

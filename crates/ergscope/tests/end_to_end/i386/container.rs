@@ -56,8 +56,13 @@ fn elf(machine: u32, segments: &[(u32, &[u8])], sections: &[([u32; 3], &[u8])]) 
         let [offset, size] = place(contents);
         tables.extend([name, kind, 0, 0, offset, size, link, 0, 0, 0]);
     }
-    let identity = [0x464c_457f, 0x01_0101, 0, 0, machine << 16 | 2, 1, 0, HEADER_BYTES as u32, section_table as u32, 0];
-    let counts = [32 << 16 | HEADER_BYTES as u32, 40 << 16 | segments.len() as u32, 1 << 16 | (1 + sections.len() as u32)];
+    let identity =
+        [0x464c_457f, 0x01_0101, 0, 0, machine << 16 | 2, 1, 0, HEADER_BYTES as u32, section_table as u32, 0];
+    let counts = [
+        32 << 16 | HEADER_BYTES as u32,
+        40 << 16 | segments.len() as u32,
+        1 << 16 | (1 + sections.len() as u32),
+    ];
     [bytes(&identity), bytes(&counts), bytes(&tables), body].concat()
 }
 
@@ -74,16 +79,25 @@ pub(super) fn assemble(scratch: &Scratch, code: &str) -> Vec<u8> {
 pub(super) fn binary(code: &[u8], metadata: &str) -> Vec<u8> {
     // 12 user registers and the group's id; then the counts of user elements, vector and scalar registers.
     let mut settings = vec![0x2e13, 0x98, 0x8000_1000, 4, 0x8000_1041, 4, 0x8000_1042, 36];
-    settings.extend((0x8000_1001..).zip(USER_ELEMENTS.as_flattened()).flat_map(|(address, &value)| [address, value]));
-    let note = |kind: u32, words: &[u32]| [&bytes(&[8, 4 * words.len() as u32, kind])[..], b"ATI CAL\0", &bytes(words)].concat();
+    settings.extend(
+        (0x8000_1001..).zip(USER_ELEMENTS.as_flattened()).flat_map(|(address, &value)| [address, value]),
+    );
+    let note = |kind: u32, words: &[u32]| {
+        [&bytes(&[8, 4 * words.len() as u32, kind])[..], b"ATI CAL\0", &bytes(words)].concat()
+    };
     let notes = [note(4, &[0]), note(1, &settings)].concat();
     // An empty encoding in the intermediate language, and one that takes in the whole file.
     let dictionary = bytes(&[25, 4, 0, 0, 0, 26, 4, 0, 1 << 20, 0]);
-    let inner = elf(0x7d, &[(0x7000_0002, &dictionary), (4, &notes)], &[([0, 3, 0], b"\0.text\0"), ([1, 1, 0], code)]);
+    let inner = elf(
+        0x7d,
+        &[(0x7000_0002, &dictionary), (4, &notes)],
+        &[([0, 3, 0], b"\0.text\0"), ([1, 1, 0], code)],
+    );
 
     let constants = bytes(&[7, 1000]);
     let (mut names, mut symbols, mut contents) = (vec![0], vec![0; 4], Vec::new());
-    for (name, part) in [("k_metadata", metadata.as_bytes()), ("k_kernel", &inner), ("2_global", &constants)] {
+    for (name, part) in [("k_metadata", metadata.as_bytes()), ("k_kernel", &inner), ("2_global", &constants)]
+    {
         symbols.extend([names.len() as u32, contents.len() as u32, part.len() as u32, 3 << 16]);
         names.extend(format!("__OpenCL_{name}\0").bytes());
         contents.extend(part);

@@ -21,9 +21,14 @@ fn gcc(scratch: &Scratch, arguments: &str) {
 
 /// Builds a 32-bit `./host`. It links with empty functions, since few machines have a 32-bit OpenCL library.
 fn build_host(scratch: &Scratch, source: &str, library: &str) {
-    let is_function = |word: &&str| word.strip_prefix("cl").is_some_and(|rest| rest.starts_with(char::is_uppercase));
-    let functions: BTreeSet<&str> = source.split(|next: char| !next.is_alphanumeric()).filter(is_function).collect();
-    scratch.write("empty.c", functions.iter().map(|name| format!("void {name}(void) {{}}\n")).collect::<String>());
+    let is_function =
+        |word: &&str| word.strip_prefix("cl").is_some_and(|rest| rest.starts_with(char::is_uppercase));
+    let functions: BTreeSet<&str> =
+        source.split(|next: char| !next.is_alphanumeric()).filter(is_function).collect();
+    scratch.write(
+        "empty.c",
+        functions.iter().map(|name| format!("void {name}(void) {{}}\n")).collect::<String>(),
+    );
     scratch.write("host.c", source);
     gcc(scratch, &format!("-m32 -shared empty.c -o empty.so -Wl,-soname,{library}"));
     gcc(scratch, "-m32 -w host.c empty.so -pthread -o host");
@@ -40,7 +45,8 @@ fn with_prebuilt() -> (Scratch, Vec<u8>) {
 
 /// All that the host and the simulator print, on one line.
 fn printed(scratch: &Scratch, options: &str, way: &str, substitute: &str) -> String {
-    let mut command = scratch.ergscope(&format!("run {FUNCTIONAL} {options} --force --out out -- ./host {way}"));
+    let mut command =
+        scratch.ergscope(&format!("run {FUNCTIONAL} {options} --force --out out -- ./host {way}"));
     let output = command.env("M2S_OPENCL_BINARY", substitute).output().unwrap();
     (text(&output.stdout) + &text(&output.stderr)).split_whitespace().collect::<Vec<_>>().join(" ")
 }
@@ -79,10 +85,15 @@ fn a_32_bit_program_sees_the_same_opencl_as_a_64_bit_one() {
     let scratch = Scratch::new();
     build_host(&scratch, include_str!("../opencl/host.c"), "libOpenCL.so.1");
     gcc(&scratch, "-w host.c -pthread -lOpenCL -o host64");
-    for part in ["buffers", "events", "printing"] {
+    // The first line of "printing" shows the host's own `long`.
+    for (part, skipped) in [("buffers", 0), ("events", 0), ("printing", 1)] {
         let [narrow, wide] = ["./host", "./host64"].map(|host| scratch.run(FUNCTIONAL, &[host, part]));
         assert!(narrow.output.status.success(), "{}", narrow.errors());
-        assert_eq!(narrow.printed(), wide.printed());
+        assert!(
+            narrow.printed().lines().skip(skipped).eq(wide.printed().lines().skip(skipped)),
+            "{}",
+            narrow.printed()
+        );
     }
 }
 
@@ -95,9 +106,13 @@ fn a_prebuilt_kernel_runs_however_it_reaches_the_gpu() {
     let timed = scratch.run("--mode detailed", &["./host", "ioctl"]);
     assert!(timed.printed() == RESULTS && timed.stat("gpu.instructions") > 0.0);
     says(&printed(&scratch, "", "source", "k.bin"), &[RESULTS.trim()]);
+    says(&printed(&scratch, "--env M2S_OPENCL_BINARY=k.bin", "source", "absent.bin"), &[RESULTS.trim()]);
     gcc(&scratch, "-w host.c -lOpenCL -o host64");
     assert_eq!(scratch.run(FUNCTIONAL, &["./host64", "binary"]).printed(), RESULTS);
-    says(&scratch.prints("disasm k.bin --function k"), &["k:\n\ts_mov_b32 m0, -1", "tbuffer_store_format_x v2", "s_endpgm"]);
+    says(
+        &scratch.prints("disasm k.bin --function k"),
+        &["k:\n\ts_mov_b32 m0, -1", "tbuffer_store_format_x v2", "s_endpgm"],
+    );
 }
 
 #[test]
