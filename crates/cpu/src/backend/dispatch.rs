@@ -137,15 +137,11 @@ impl Thread {
     #[inline]
     pub(crate) fn stall(&self, cycle: u64) -> Slot {
         if cycle < self.replay_at {
-            Slot::Recovery
-        } else if self.window.dispatched == self.window.fetched {
-            self.front.starved_by
-        } else if self.window.at(self.window.head).marks.contains(Marks::MISSED)
-            || self.store_miss_blocks(self.blocked_by)
-        {
-            Slot::Memory
-        } else {
-            self.blocked_by.cause()
+            return Slot::Recovery;
         }
+        let awaits_memory = self.window.at(self.window.head).marks.contains(Marks::MISSED)
+            | self.store_miss_blocks(self.blocked_by);
+        let blocked = select_unpredictable(awaits_memory, Slot::Memory, self.blocked_by.cause());
+        select_unpredictable(self.window.dispatched == self.window.fetched, self.front.starved_by, blocked)
     }
 }

@@ -310,7 +310,7 @@ impl Thread {
 
     #[inline]
     pub(super) fn store_miss_blocks(&self, full: Structure) -> bool {
-        full == Structure::StoreQueue && self.lsu.stores.awaits_miss()
+        (full == Structure::StoreQueue) & self.lsu.stores.awaits_miss()
     }
 
     /// Accesses each block that `size` bytes touch. The second block takes a cycle more.

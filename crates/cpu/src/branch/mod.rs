@@ -132,6 +132,9 @@ impl BranchUnit {
     pub(crate) fn guess(&self, context: &mut BranchContext, branch: Branch) -> Prediction {
         context.btb_counters.reads += 1;
         let (next, bubbles) = match (self.btb.last_outcome(branch.address), branch.kind) {
+            (Some(next), BranchKind::Call | BranchKind::IndirectCall | BranchKind::Return) => {
+                (next, self.call_bubbles)
+            }
             (Some(next), _) => (next, 0),
             (None, BranchKind::Jump | BranchKind::Call) => (branch.target, self.btb_miss_latency),
             (None, _) => (branch.fall_through, 0),

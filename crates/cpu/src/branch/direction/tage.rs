@@ -1,5 +1,7 @@
 //! Tagged tables over geometric history lengths; the longest match predicts (Seznec and Michaud, 2006).
 
+use std::hint::select_unpredictable;
+
 use super::Saturating;
 use super::bimodal::Bimodal;
 use crate::branch::history::{PathHistory, Span};
@@ -10,6 +12,7 @@ pub(crate) const MAX_TAGE_TABLES: usize = 16;
 
 const TAG_BITS: u32 = 12;
 const MOST_USEFUL: u8 = 3;
+const NO_MATCH: u64 = u64::MAX;
 
 #[derive(Clone, Copy, Default)]
 struct Entry {
@@ -49,30 +52,27 @@ impl Tage {
         (table as u64 * self.table_size + index, (hash >> (64 - TAG_BITS)) as u16 + 1)
     }
 
-    /// The place of the longest match in the tables before `end`, and its table.
-    #[inline(always)]
-    fn longest_match(&self, end: usize, address: u64, history: &PathHistory) -> Option<(usize, u64)> {
-        (0..end.min(self.spans.len())).rev().find_map(|table| {
-            let (place, tag) = self.probe(table, address, history);
-            (self.entries[place].tag == tag).then_some((table, place))
-        })
-    }
-
     #[inline(never)]
     pub(super) fn predict(&mut self, address: u64, history: &PathHistory, taken: bool) -> bool {
-        let Some((provider, place)) = self.longest_match(self.spans.len(), address, history) else {
+        // Every table is read, because the host cannot foresee which will match.
+        let (mut longest, mut second) = (NO_MATCH, NO_MATCH);
+        for table in 0..self.spans.len() {
+            let (place, tag) = self.probe(table, address, history);
+            let matches = self.entries[place].tag == tag;
+            second = select_unpredictable(matches, longest, second);
+            longest = select_unpredictable(matches, place, longest);
+        }
+        if longest == NO_MATCH {
             let predicted = self.base.predict(address, taken);
             if predicted != taken {
                 self.allocate(0, address, history, taken);
             }
             return predicted;
-        };
+        }
 
-        let alternate = match self.longest_match(provider, address, history) {
-            Some((_, place)) => self.entries[place].counter.value(),
-            None => self.base.counter(address).value(),
-        };
-        let entry = &mut self.entries[place];
+        let (base, tagged) = (self.base.counter(address).value(), self.entries[second].counter.value());
+        let alternate = select_unpredictable(second == NO_MATCH, base, tagged);
+        let entry = &mut self.entries[longest];
         let own = entry.counter.value();
         let mut predicted = own;
         if own != alternate {
@@ -85,7 +85,7 @@ impl Tage {
         }
         entry.counter.train(taken);
         if own != taken && predicted != taken {
-            self.allocate(provider + 1, address, history, taken);
+            self.allocate((longest / self.table_size) as usize + 1, address, history, taken);
         }
         predicted
     }
