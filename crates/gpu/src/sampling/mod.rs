@@ -187,7 +187,10 @@ impl Sampler {
         let counts = self.counts(now, hardware);
         let Stage::Timing(timing) = &mut self.stage else { return };
         let Some(start) = timing.open(progress.mapped, cycle, counts.clone()) else { return };
-        let Some(model) = timing.close(self.books.window(&start, &counts)).map(Arc::new) else { return };
+        let Some(model) = timing.close(self.books.window(&start, &counts), progress.wave).map(Arc::new)
+        else {
+            return;
+        };
         self.price_unlike_wave(Some(&model), now);
         let last_waves = if self.course.has_changed { LAST_WAVES * progress.wave } else { 0 };
         let until = progress.groups.saturating_sub(last_waves).min(progress.mapped.saturating_mul(1 + SKIPS));

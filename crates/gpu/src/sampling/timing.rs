@@ -36,9 +36,18 @@ impl Timing {
     /// A wave has been mapped. Returns whether a window begins or ends here. It must outlast the groups that it began
     /// with, or else the long ones among them would be missing from it.
     pub(super) fn is_at_edge(&mut self, progress: Progress, oldest: u64, cycle: u64) -> bool {
-        self.next_wave += progress.wave;
-        self.open.as_ref().is_none_or(|open| {
-            cycle - open.cycle >= WINDOW_CYCLES && oldest + progress.wave / 2 >= open.mapped
+        let Progress { mapped, groups, wave } = progress;
+        // A long first wave is enough once half of it has ended. If what is left then is whole waves, none of them
+        // needs to be timed for the end of the launch.
+        let early = (groups % wave >= wave.div_ceil(2)).then_some(wave + groups % wave);
+        self.next_wave = match early {
+            Some(early) if mapped == wave => early,
+            Some(early) if mapped == early => 2 * wave,
+            _ => mapped + wave,
+        };
+        self.open.as_ref().is_none_or(|open| match cycle - open.cycle {
+            cycles if Some(mapped) == early => cycles >= LONG_CYCLES,
+            cycles => cycles >= WINDOW_CYCLES && oldest + wave / 2 >= open.mapped,
         })
     }
 
@@ -48,7 +57,8 @@ impl Timing {
     }
 
     /// Takes a window that has ended. Returns the windows to go by, once they can be trusted.
-    pub(super) fn close(&mut self, mut window: Window) -> Option<Window> {
+    pub(super) fn close(&mut self, mut window: Window, wave: u64) -> Option<Window> {
+        window.work.groups = window.work.groups.max(wave as f64);
         let mut is_confirmed = false;
         if let Some(phase) = self.phase.take() {
             let (rate, work) = (window.rate_gap(&phase), &window.work);

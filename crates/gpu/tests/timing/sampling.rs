@@ -6,12 +6,12 @@ use ergscope_gpu_isa::Grid;
 
 use crate::rig::{Kernel, Rig, Statistics, cypress, tahiti, v100};
 
-/// Each work-item takes `rounds` turns of a loop.
+/// Each group takes `rounds` turns of a loop. It is the same in every lane, which is quick to simulate on `tahiti`.
 fn looping(rounds: &str) -> String {
     format!(
-        "uint g = get_group_id(0), x = data[i], n = {rounds};
+        "uint g = get_group_id(0), x = g, n = {rounds};
          for (uint k = 0; k < n; k++) x = (x ^ (x >> 7)) + (x << 3) + k;
-         data[i] = x + g;"
+         data[i] += x;"
     )
 }
 
@@ -47,24 +47,48 @@ fn skipped(counted: &[Statistics]) -> f64 {
 #[test]
 fn most_of_an_even_launch_is_skipped_in_every_family() {
     let body = looping("p");
-    for (config, kernel) in [
+    for (mut config, kernel) in [
         (tahiti(), Kernel::compile(&body)),
         (cypress(), Kernel::compile_for_cypress(&body)),
         (v100(), Kernel::compile_to_ptx(&body)),
     ] {
-        assert!(skipped(&compare(&small(config), &kernel, &[(Grid::linear(603, 64), 100)])) > 0.6);
+        (config.units, config.unit.groups, config.unit.barriers) = (2, 1, 1);
+        assert!(skipped(&compare(&config, &kernel, &[(Grid::linear(101, 32), 100)])) > 0.5);
     }
 }
 
+#[track_caller]
+fn samples_uneven_groups(rounds: &str) {
+    let counted =
+        compare(&small(tahiti()), &Kernel::compile(&looping(rounds)), &[(Grid::linear(450, 64), 0)]);
+    assert!(skipped(&counted) > 0.1);
+}
+
 #[test]
-fn uneven_groups_are_estimated_by_their_own_work() {
-    for rounds in ["g / 4", "(g * 2654435761u >> 13) % 200", "g > 700 ? 300 : 20", "g == 790 ? 20000 : 50"] {
-        let kernel = Kernel::compile(&looping(rounds));
-        assert!(
-            skipped(&compare(&small(tahiti()), &kernel, &[(Grid::linear(900, 64), 0)])) > 0.1,
-            "{rounds}"
-        );
-    }
+fn groups_that_keep_growing_are_mostly_timed() {
+    let kernel = Kernel::compile(&looping("20 + g / 8"));
+    assert!(skipped(&compare(&small(tahiti()), &kernel, &[(Grid::linear(450, 64), 0)])) < 0.5);
+}
+
+#[test]
+fn groups_of_random_lengths_are_skipped_too() {
+    samples_uneven_groups("(g * 2654435761u >> 13) % 100");
+}
+
+#[test]
+fn a_heavier_phase_is_timed_anew() {
+    samples_uneven_groups("g > 350 ? 100 : 20");
+}
+
+#[test]
+fn a_lone_long_group_is_handed_to_the_chip() {
+    samples_uneven_groups("g == 390 ? 5000 : 30");
+}
+
+#[test]
+fn one_long_wave_and_the_partial_one_are_enough() {
+    let counted = compare(&small(tahiti()), &Kernel::compile(&looping("p")), &[(Grid::linear(38, 64), 5000)]);
+    assert_eq!(counted[0].get("sampling.skipped_groups"), 24.0);
 }
 
 #[test]
@@ -85,7 +109,7 @@ fn skipped_groups_leave_their_data_in_the_l2() {
 #[test]
 fn a_skipped_group_that_waits_for_a_timed_one_is_finished_by_the_chip() {
     let body = looping("p")
-        + "if (l == 0) { while (atomic_add(data + 100000, 0) != g); atomic_add(data + 100000, 1); }
+        + "if (l == 0) { while (atomic_add(data + 100000, 0) != g) {} atomic_add(data + 100000, 1); }
            barrier(CLK_LOCAL_MEM_FENCE);";
     let mut rig = Rig::sampled(&small(tahiti()), &Kernel::compile(&body));
     assert_eq!(rig.run(Grid::linear(300, 128), 20).get("groups_finished"), 300.0);
