@@ -132,9 +132,9 @@ impl Setup {
         warnings: &mut Warnings,
     ) -> Result<Vec<Entry>, Error> {
         let is_own = |entry: &&Entry| clients.names.contains(&entry.architecture.as_str());
-        if !self.hierarchy.entries.iter().any(|entry| is_own(&entry))
-            && !(clients.is_detailed && self.given.is_some())
-        {
+        let is_described = self.hierarchy.entries.iter().any(|entry| is_own(&entry))
+            || clients.is_detailed && self.given.is_some();
+        if !is_described {
             let ini = Ini::parse("the default hierarchy", &(clients.default_hierarchy)())?;
             let commands = std::mem::take(&mut self.hierarchy.commands);
             let scope = self.hierarchy.read(&ini, warnings)?;

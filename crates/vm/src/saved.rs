@@ -111,8 +111,8 @@ impl Memory {
         let Memory { state: State { frames, objects, spaces }, tlbs: _, dropped } = self;
         let Objects { all, files: _, next: _, released: _, warnings: _ } = objects;
         let ids: Vec<ObjectId> = all.keys().copied().collect();
-        let object = |(&id, object)| {
-            let &Object { ref file, size: _, ref pages, dirty: _, watched: _, regions: _ } = object;
+        let object = |(&id, object): (_, &Object)| {
+            let Object { file, size: _, pages, dirty: _, watched: _, regions: _ } = object;
             let file = file.as_ref().map(|&(file, _)| number_of(file));
             SavedObject { file, writable: self.is_writable(id), pages: runs_of(pages) }
         };

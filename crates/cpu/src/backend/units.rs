@@ -68,7 +68,6 @@ impl Needs {
             choices: Choices::of(ports).filter(|_| config.bind_ports).unwrap_or(Choices::NONE),
             latency: unit.latency,
             interval: unit.interval,
-            ..eliminated
         }
     }
 }

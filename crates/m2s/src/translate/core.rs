@@ -23,7 +23,7 @@ pub(crate) fn describe(core: &mut Config, file: &Settings, hit_cycles: [u32; 2],
     let (general, pipeline) = (&file["General"], &file["Pipeline"]);
     (core.cores, core.threads) = (general.count("Cores"), general.count("Threads"));
     core.frequency_mhz = general.count("Frequency").into();
-    core.in_order = false;
+    (core.in_order, core.bind_ports) = (false, false);
     (core.decode_width, core.dispatch_width) =
         (pipeline.count("DecodeWidth"), pipeline.count("DispatchWidth"));
     (core.issue_width, core.commit_width) = (pipeline.count("IssueWidth"), pipeline.count("CommitWidth"));
