@@ -10,6 +10,7 @@ mod guest;
 mod interrupt;
 mod launches;
 mod machine_args;
+mod man;
 mod mix;
 mod observations;
 mod profile_args;

@@ -16,6 +16,7 @@ mod os;
 mod parts;
 mod presets;
 mod print;
+mod schema;
 mod text_file;
 
 pub use document::Document;
@@ -25,4 +26,5 @@ pub use id::ProcessorId;
 pub use machine::Machine;
 pub use os::OsConfig;
 pub use presets::{DEFAULT_PRESET, Preset, presets};
+pub use schema::json_schema;
 pub use text_file::read_with;

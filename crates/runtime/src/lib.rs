@@ -18,8 +18,8 @@ mod opencl;
 mod runtime;
 mod stub;
 
-pub use compiler::{BuildError, KernelResources, kernel_resources};
+pub use compiler::{BuildError, KernelResources, kernel_cache, kernel_resources, opencl_compiler};
 pub use cuda::is_cuda;
 pub use device::{DeviceInfo, Direction, UnitInfo, Work, WorkKind};
-pub use nvcc::{NvccError, nvcc, write_cuda_toolkit};
+pub use nvcc::{NvccError, cuda_compiler, nvcc, write_cuda_toolkit};
 pub use runtime::{Runtime, install};

@@ -30,6 +30,7 @@ mod x87;
 pub use code::{Block, BlockId, CodeCache, is_implemented};
 pub use cpuid::{Cache, CacheKind, Cpuid, Description, Vendor};
 pub use disassemble::{Line, Syntax, disassemble};
+pub use jit::jit_obstacle;
 pub use registers::{Bitness, Gprs, Registers, gpr};
 pub use run::{Outcome, StopAt, run, run_block, run_until};
 pub use saved::{SavedCode, SavedRegisters};

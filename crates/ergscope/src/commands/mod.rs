@@ -8,7 +8,9 @@ mod checkpoint;
 mod counters;
 mod diff;
 mod disasm;
+mod doctor;
 mod dram;
+mod generate;
 pub(crate) mod m2s;
 mod machines;
 mod noc;
@@ -70,6 +72,11 @@ pub(crate) enum Command {
     M2s(m2s::Args),
     /// Measure how fast the simulator runs on this host
     Bench(bench::Args),
+    /// Say what is installed, and what each missing part would allow
+    Doctor,
+    /// Make shell completions, man pages, the machine files' JSON Schema or the markers' header
+    #[command(subcommand)]
+    Generate(generate::Args),
 }
 
 impl Command {
@@ -96,6 +103,8 @@ impl Command {
             Command::Power(args) => power::run(args),
             Command::M2s(args) => m2s::run(args),
             Command::Bench(args) => bench::run(args),
+            Command::Doctor => doctor::run(),
+            Command::Generate(args) => generate::run(args),
         }
     }
 }

@@ -10,6 +10,7 @@ mod cuda;
 mod figures;
 mod gpu;
 mod i386;
+mod installation;
 mod jit;
 mod m2s;
 mod manual;

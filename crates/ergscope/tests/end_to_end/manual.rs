@@ -89,6 +89,11 @@ fn the_examples_of_evergreen_work() {
 }
 
 #[test]
+fn the_examples_of_installing_work() {
+    follow("install.md");
+}
+
+#[test]
 fn the_examples_of_packing_work() {
     follow("packing.md");
 }

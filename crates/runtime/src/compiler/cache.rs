@@ -10,6 +10,13 @@ use tempfile::NamedTempFile;
 
 use super::Binary;
 
+/// The folder that keeps compiled OpenCL kernels, if the user has a place for one.
+pub fn kernel_cache() -> Option<PathBuf> {
+    let folder = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    let root = folder("XDG_CACHE_HOME").or_else(|| Some(folder("HOME")?.join(".cache")))?;
+    Some(root.join("ergscope/kernels"))
+}
+
 #[derive(Default)]
 pub(super) struct Key(Sha256);
 
@@ -21,9 +28,7 @@ impl Key {
 
     /// `None` if the user has no cache folder.
     pub(super) fn entry(self) -> Option<Entry> {
-        let folder = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-        let root = folder("XDG_CACHE_HOME").or_else(|| Some(folder("HOME")?.join(".cache")))?;
-        Some(Entry(root.join("ergscope/kernels").join(format!("{:x}", self.0.finalize()))))
+        Some(Entry(kernel_cache()?.join(format!("{:x}", self.0.finalize()))))
     }
 }
 

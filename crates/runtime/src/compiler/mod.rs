@@ -17,10 +17,12 @@ use ergscope_gpu_isa::{DeviceMemory, Isa, Module, Resources};
 use tempfile::TempDir;
 
 pub(crate) use binary::{Binary, Stage};
+pub use cache::kernel_cache;
 pub(crate) use options::links_library;
 pub(crate) use signature::{ParameterKind, Signature};
 pub(crate) use target::Target;
 pub(crate) use toolchain::on_path;
+pub use toolchain::opencl_compiler;
 
 use self::cache::Key;
 use self::toolchain::Toolchain;

@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
+use ergscope_gpu_isa::Isa;
 use rustix::process::{Pid, Resource, Rlimit, prlimit};
 
-use super::BuildError;
+use super::{BuildError, Target};
 
 const LIBRARY_FOLDERS: [&str; 5] =
     ["/usr/lib/clc", "/usr/share/clc", "/usr/lib64/clc", "/usr/local/lib/clc", "/usr/local/share/clc"];
@@ -20,6 +21,11 @@ const DEFAULT_SECONDS: u64 = 120;
 const MEMORY_LIMIT: u64 = 8 << 30;
 const FILE_LIMIT: u64 = 1 << 30;
 const LONGEST_LOG: u64 = 1 << 20;
+
+/// The clang and the file of libclc that would compile OpenCL kernels to `isa` on this host.
+pub fn opencl_compiler(isa: Isa) -> Result<(PathBuf, PathBuf), BuildError> {
+    Toolchain::find(Target::of(isa).library).map(|found| (found.clang, found.library))
+}
 
 pub(super) struct Toolchain {
     clang: PathBuf,

@@ -15,6 +15,7 @@ use thiserror::Error;
 
 use self::flags::{Flags, Input, Product};
 use self::toolkit::Clang;
+pub use self::toolkit::cuda_compiler;
 use crate::cuda::fat_binary;
 
 /// Why a CUDA program was not built.

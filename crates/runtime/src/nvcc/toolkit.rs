@@ -35,6 +35,11 @@ const ALIASES: [&str; 13] = [
     "math_functions.h", "vector_functions.h", "vector_types.h",
 ];
 
+/// The clang that would compile CUDA programs on this host.
+pub fn cuda_compiler() -> Result<PathBuf> {
+    Clang::find(false).map(|clang| clang.path)
+}
+
 pub(super) struct Clang {
     path: PathBuf,
     version: u32,

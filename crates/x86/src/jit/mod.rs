@@ -43,6 +43,19 @@ const CREDIT_AFTER_REST: i64 = 32 * EXIT_COST;
 /// The bits of MXCSR that mask exceptions. Host code must never raise one.
 const EXCEPTION_MASKS: u32 = 0x1f80;
 
+/// Why no code will be translated in this process, if that is so.
+pub fn jit_obstacle() -> Option<&'static str> {
+    if env::var_os(SWITCH).is_some_and(|value| value == "0") {
+        Some("ERGSCOPE_JIT=0 turns it off")
+    } else if host::features().is_none() {
+        Some("it needs an x86-64 host with SSE4.2")
+    } else if host::Executable::new(1).is_none() {
+        Some("this host forbids executable memory")
+    } else {
+        None
+    }
+}
+
 /// When and how to translate. Only tests depart from the default.
 #[derive(Clone, Copy)]
 pub(crate) struct Policy {
