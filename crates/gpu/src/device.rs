@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use ergscope_engine::{Clock, Definition, Group, Recorder, Snapshot, Time};
 use ergscope_gpu_isa::{DeviceMemory, Fault};
-use ergscope_memory::{MemorySystem, PageTable, Reply};
+use ergscope_memory::{MemorySystem, Names, PageTable, Reply};
 
 use crate::agenda::NEVER;
 use crate::blitter::Blitter;
@@ -22,7 +22,8 @@ use crate::{Config, Done, Job, TooLarge, families};
 pub struct Gpu {
     config: Config,
     clock: Clock,
-    clients: Clients,
+    /// Of the parts of its memory system.
+    names: Names,
     chip: Box<dyn AnyChip>,
     sampler: Option<Box<Sampler>>,
     /// The chip's next cycle, as a time.
@@ -48,7 +49,7 @@ impl Gpu {
         let mut gpu = Gpu {
             config: config.clone(),
             clock: config.clock(),
-            clients,
+            names: clients.names(memory),
             chip: families::chip(config, clients, memory),
             sampler: None,
             wake: Time::NEVER,
@@ -212,7 +213,7 @@ impl Gpu {
             return sampler.record(recorder, &*self.chip, memory, now);
         }
         self.chip.record(recorder, self.clock.next_cycle(now));
-        self.clients.record(memory, recorder, now);
+        memory.record_named(recorder, now, &self.names);
     }
 
     fn start_next(&mut self, now: Time, memory: &mut MemorySystem) {

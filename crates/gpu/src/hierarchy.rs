@@ -3,7 +3,7 @@
 //! Each compute unit is two of that system's clients: one for its fetches and vector accesses, and one for its
 //! scalar loads. They are neighbours, because caches are shared by runs of clients. The GPU's tables get a prefix there, which errors and statistics turn back into `gpu.mem`.
 
-use ergscope_engine::{Bytes, ConfigError, Recorder, Time};
+use ergscope_engine::{Bytes, ConfigError};
 use ergscope_memory::{
     self as memory, CacheConfig, Client, Entry, Kind, MemorySystem, PageTable, Request, Serves, Side, Tier,
 };
@@ -83,8 +83,8 @@ impl Clients {
         ((client - self.first) / 2, way)
     }
 
-    /// Records a memory system, with the GPU's part of it under `gpu.mem`, `gpu.noc` and `gpu.dram`.
-    pub(crate) fn record(self, memory: &MemorySystem, recorder: &mut Recorder, now: Time) {
+    /// Names a memory system, with the GPU's part of it under `gpu.mem`, `gpu.noc` and `gpu.dram`.
+    pub(crate) fn names(self, memory: &MemorySystem) -> memory::Names {
         let rename = |component: String, unit: String| {
             if self.integrated && !component.contains(PREFIX) && !unit.starts_with(PREFIX) {
                 return (component, unit);
@@ -96,7 +96,7 @@ impl Clients {
             };
             (format!("gpu.{}", component.replace(PREFIX, "")), unit)
         };
-        memory.record_as(recorder, now, &rename);
+        memory.names(&rename)
     }
 }
 

@@ -30,3 +30,4 @@ pub use port::{
 pub use prefetch::{Correlation, GhbConfig, NextLineConfig, PrefetchConfig, StreamConfig, StrideConfig};
 pub use replacement::Replacement;
 pub use system::{Block, BlockState, MemorySystem, Place};
+pub use timing::Names;

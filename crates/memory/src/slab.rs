@@ -24,6 +24,12 @@ impl<T: Default> Slab<T> {
         self.free.push(id);
     }
 
+    /// The most records that have been in use at once.
+    #[inline]
+    pub(crate) fn capacity(&self) -> usize {
+        self.records.len()
+    }
+
     #[cfg(test)]
     pub(crate) fn in_use(&self) -> usize {
         self.records.len() - self.free.len()

@@ -4,13 +4,15 @@ mod blocks;
 mod bypass;
 mod clocks;
 
+use std::sync::OnceLock;
+
 pub use blocks::{Block, BlockState, Place};
 use ergscope_engine::{ConfigError, Group, Recorder, Time};
 
 use crate::coherence::Need;
 use crate::graph::{self, Graph, NodeId};
 use crate::paging::{self, Miss, Page, Paging, Tlb};
-use crate::timing::{Access, Cause, Requester, Timing};
+use crate::timing::{Access, Cause, Names, Requester, Timing};
 use crate::{Client, Config, Kind, Level, LoggedMiss, PageTable, Port, Reply, Request, Response, Side};
 
 /// Entries and ways of the table that stands in for a TLB where translation is free.
@@ -44,6 +46,8 @@ pub struct MemorySystem {
     /// The accesses of a finished walk; kept for its storage.
     translated: Vec<Miss>,
     warnings: Vec<String>,
+    /// Its parts' own names, once they have been recorded.
+    names: OnceLock<Names>,
 }
 
 impl MemorySystem {
@@ -66,6 +70,7 @@ impl MemorySystem {
             warnings: std::mem::take(&mut graph.warnings),
             timing: Timing::new(graph, config.paging.page_size.0),
             translated: Vec::new(),
+            names: OnceLock::new(),
         })
     }
 
@@ -234,12 +239,23 @@ impl MemorySystem {
 
     /// Records the `mem`, `noc` and `dram` counters.
     pub fn record(&self, recorder: &mut Recorder, now: Time) {
-        self.record_as(recorder, now, &|component, unit| (component, unit));
+        let names = self.names.get_or_init(|| self.names(&|component, unit| (component, unit)));
+        self.record_named(recorder, now, names);
     }
 
     /// Records them with the component and the unit of each cache, memory and network changed by `rename`.
     pub fn record_as(&self, recorder: &mut Recorder, now: Time, rename: Rename) {
-        self.timing.record(recorder, now, rename);
+        self.record_named(recorder, now, &self.names(rename));
+    }
+
+    /// The names that `rename` gives, for a caller that records often.
+    pub fn names(&self, rename: Rename) -> Names {
+        self.timing.names(rename)
+    }
+
+    /// Records them under names that [`MemorySystem::names`] has made.
+    pub fn record_named(&self, recorder: &mut Recorder, now: Time, names: &Names) {
+        self.timing.record(recorder, now, names);
         for (core, entrances) in self.entrances.chunks(2).take(self.cores).enumerate() {
             let unit = format!("core{core}");
             for (component, entrance) in ["mem.itlb", "mem.dtlb"].into_iter().zip(entrances) {

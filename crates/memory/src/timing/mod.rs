@@ -7,7 +7,9 @@
 mod controller;
 mod first_level;
 mod links;
+mod lookahead;
 mod memory;
+mod names;
 mod prefetching;
 mod probes;
 mod transaction;
@@ -21,6 +23,7 @@ use ergscope_engine::{Group, Recorder, Time};
 pub(crate) use first_level::{Access, Cause, Requester};
 use links::{Attached, Parcel};
 use memory::Memory;
+pub use names::Names;
 use transaction::{Transaction, TransactionId};
 use wheel::Wheel;
 
@@ -29,7 +32,6 @@ use crate::coherence::Hierarchy;
 use crate::graph::{Graph, NamedNetwork, Node};
 use crate::miss_log::MissLog;
 use crate::slab::Slab;
-use crate::system::Rename;
 
 #[derive(Clone, Copy, Debug)]
 enum Event {
@@ -116,6 +118,7 @@ impl Timing {
             if let Event::Done(Requester::Walk(walk)) = event {
                 return Some((walk, self.now));
             }
+            self.look_ahead();
             self.handle(event);
         }
         None
@@ -146,29 +149,19 @@ impl Timing {
         self.networks.iter().map(|attached| &attached.named).collect()
     }
 
-    pub(crate) fn record(&self, recorder: &mut Recorder, now: Time, rename: Rename) {
-        recorder.record(Group::new(&rename("mem".into(), String::new()).0), &self.hierarchy.counters);
-        let only_memory = self.memories.iter().flatten().count() == 1;
-        for (id, node) in self.hierarchy.nodes.iter().enumerate() {
-            let (component, unit) = rename(format!("mem.{}", node.name), node.unit.clone());
-            let group = Group::new(&component).unit(&unit);
+    pub(crate) fn record(&self, recorder: &mut Recorder, now: Time, names: &Names) {
+        recorder.record(Group::new(&names.protocol), &self.hierarchy.counters);
+        for (id, (node, name)) in self.hierarchy.nodes.iter().zip(&names.nodes).enumerate() {
+            let group = Group::new(&name.own.0).unit(&name.own.1);
             if let Some(memory) = &self.memories[id] {
-                let dram =
-                    rename("dram".into(), if only_memory { String::new() } else { node.label() + "." });
-                memory.record(recorder, group, &dram, now);
+                memory.record(recorder, group, &name.dram, now);
             } else {
-                self.controllers[id].record(
-                    recorder,
-                    group,
-                    node.clock.cycle_at(now),
-                    self.held_cycles(id, now),
-                );
+                self.controllers[id].record(recorder, group, node.clock.cycle_at(now), self.held_cycles(id, now));
                 recorder.record(group, &self.hierarchy.caches[id].counters);
             }
         }
-        for named in self.networks() {
-            let (component, prefix) = rename("noc".into(), format!("{}.", named.name));
-            named.network.record(recorder, &component, &prefix, now);
+        for (attached, (component, prefix)) in self.networks.iter().zip(&names.networks) {
+            attached.named.network.record(recorder, component, prefix, now);
         }
     }
 

@@ -2,6 +2,7 @@
 
 use ergscope_engine::Time;
 use ergscope_noc::Class;
+use smallvec::SmallVec;
 
 use super::links::Direction;
 use super::{Cause, Event, Timing, Waiter};
@@ -12,15 +13,16 @@ pub(super) type TransactionId = u32;
 
 /// A request in flight, or the snoops of an inclusive cache's eviction.
 #[derive(Debug, Default)]
+#[repr(align(64))]
 pub(super) struct Transaction {
     pub(super) demand: Demand,
     pub(super) cause: Cause,
     /// Whether the requester has the block, so that replies carry no data.
     pub(super) upgrade: bool,
     /// The nodes from the requester to where the request or its reply is now.
-    pub(super) path: Vec<NodeId>,
+    pub(super) path: SmallVec<[NodeId; 4]>,
     /// When it took the MSHR in each of them.
-    mshr_times: Vec<Time>,
+    mshr_times: SmallVec<[Time; 3]>,
     /// When its lookup in the last node ends, and whether that node has counted it.
     looked_up: Time,
     counted: bool,
@@ -31,7 +33,7 @@ pub(super) struct Transaction {
     /// Probes or DRAM bursts that the reply waits for.
     pub(super) outstanding: u32,
     /// Who waits for the reply to land, and in which cache.
-    pub(super) waiters: Vec<(NodeId, Waiter)>,
+    pub(super) waiters: SmallVec<[(NodeId, Waiter); 2]>,
 }
 
 const NOT_SERVED: u64 = u64::MAX;

@@ -2,14 +2,14 @@
 
 use ergscope_engine::{EventQueue, Time};
 
-/// A bucket spans 2¹⁸ fs, about a quarter of a nanosecond, and all of them a microsecond.
-const TICK_SHIFT: u32 = 18;
+/// A bucket spans 2¹⁷ fs, about an eighth of a nanosecond, and all of them half a microsecond.
+const TICK_SHIFT: u32 = 17;
 const WORD_BITS: usize = u64::BITS as usize;
 const BUCKETS: usize = WORD_BITS * WORD_BITS;
 const NONE: u32 = u32::MAX;
 
 #[derive(Clone, Copy, Debug)]
-struct Entry<E> {
+pub(super) struct Entry<E> {
     at: Time,
     event: E,
     next: u32,
@@ -60,6 +60,14 @@ impl<E: Copy> Wheel<E> {
     #[inline]
     pub(super) fn next_time(&self) -> Time {
         self.first
+    }
+
+    /// The event that is likely to come next, and the entry after it in its bucket.
+    #[inline]
+    pub(super) fn upcoming(&self) -> Option<(E, Option<&Entry<E>>)> {
+        let first = (self.first_inside != Time::NEVER).then(|| self.buckets[bucket_of(self.first_inside)].first)?;
+        let entry = &self.entries[first as usize];
+        Some((entry.event, self.entries.get(entry.next as usize)))
     }
 
     #[inline]
