@@ -102,6 +102,9 @@ impl Access {
 
     /// How far from a lane's address the data of its register number `word` lies.
     pub(crate) fn offset_of(&self, word: usize) -> i64 {
+        if word == 0 {
+            return 0;
+        }
         let (word, per_piece) = (word as u32, self.size.div_ceil(4));
         i64::from(word / per_piece) * self.stride + i64::from(word % per_piece * 4)
     }

@@ -213,9 +213,13 @@ impl Counts {
 
     #[inline]
     pub(crate) fn add(&mut self, instruction: &Next, active: u64) {
+        self.add_lanes(instruction, if active == u64::MAX { 64 } else { active.count_ones().into() });
+    }
+
+    #[inline]
+    pub(crate) fn add_lanes(&mut self, instruction: &Next, lanes: u64) {
         self.instructions[instruction.operation as usize] += 1;
-        self.lanes[instruction.operation as usize] +=
-            if active == u64::MAX { 64 } else { active.count_ones().into() };
+        self.lanes[instruction.operation as usize] += lanes;
         let registers = instruction.registers;
         self.vector_reads += u64::from(registers.vector_reads);
         self.vector_writes += u64::from(registers.vector_writes);

@@ -7,6 +7,7 @@ use crate::access::Access;
 use crate::activity::{Counts, Dependences, Next};
 use crate::fault::Trap;
 use crate::launch::{Argument, Grid, LaunchError};
+use crate::listing::{Listing, UNLISTED};
 use crate::memory::DeviceMemory;
 use crate::ptx::Arrival;
 use crate::work_group::{Executed, Status, Whereabouts};
@@ -29,6 +30,10 @@ pub(crate) trait Program: Debug + Send + Sync {
     /// A wavefront that is yet to be started. `parameters` is their address, and `number` tells its scratch memory
     /// from that of other wavefronts.
     fn wavefront(self: Arc<Self>, parameters: u64, number: u64) -> Box<dyn Wavefront>;
+
+    fn listing(&self) -> &Listing {
+        Listing::EMPTY
+    }
 
     /// The size of each parameter, if the compiler's object tells.
     fn parameter_sizes(&self) -> Vec<u32> {
@@ -65,8 +70,15 @@ pub(crate) trait Wavefront: Debug + Send {
         Dependences::default()
     }
 
-    /// Asks the host's caches for the registers of its next instruction.
-    fn prefetch_operands(&self) {}
+    /// Where its next instruction stands in the [`Listing`].
+    fn place(&self) -> u32 {
+        UNLISTED
+    }
+
+    /// Whether it has lanes that wait to go on from other places.
+    fn has_other_paths(&self) -> bool {
+        false
+    }
 
     /// Executes one instruction.
     fn step(&mut self, around: &mut Surroundings) -> Result<Executed, Trap>;

@@ -2,7 +2,8 @@
 //!
 //! A [`Module`] puts a compiler's object into [`DeviceMemory`] and lists its [`Kernel`]s. A [`Launch`] gives a
 //! kernel its grid and arguments, and a [`WorkGroup`] executes one group of that launch: either
-//! [an instruction at a time](WorkGroup::step) under a timing model, or [flat out](WorkGroup::run).
+//! [an instruction at a time](WorkGroup::step) under a timing model, or [flat out](WorkGroup::run). A kernel's
+//! [`Listing`] lets a timing model execute some instructions before it issues them.
 //!
 //! Each instruction set is one private module that implements the traits in `family`.
 
@@ -17,6 +18,7 @@ mod host_cache;
 mod image;
 mod lanes;
 mod launch;
+mod listing;
 mod memory;
 mod module;
 mod printed;
@@ -33,6 +35,7 @@ pub use fault::{Cause, Fault};
 pub use host_cache::prefetch;
 pub use image::LoadError;
 pub use launch::{Argument, Grid, Launch, LaunchError};
+pub use listing::{Early, Listing};
 pub use memory::{DeviceMemory, OutOfMemory};
 pub use module::{Isa, Kernel, Module, Resources, Variable};
 pub use printed::{Printed, Printout};

@@ -72,6 +72,11 @@ impl Kernel {
         self.isa
     }
 
+    /// Its instructions, for replaying those that have been executed early.
+    pub fn listing(&self) -> &crate::Listing {
+        self.program.listing()
+    }
+
     /// What it needs of a compute unit.
     pub fn resources(&self) -> Resources {
         self.resources

@@ -110,23 +110,30 @@ fn check(access: &Access, word: usize, missed: u64) -> Result<(), Trap> {
 
 /// Calls `touch` with the offset of each of `lanes` whose `size` bytes lie within `length`; returns the others.
 #[inline(always)]
-fn sweep(
+pub(crate) fn sweep<const WIDTH: usize>(
     (base, length): (u64, usize),
     size: usize,
-    addresses: &Lanes<u64>,
+    addresses: &[u64; WIDTH],
     lanes: u64,
     mut touch: impl FnMut(usize, usize),
 ) -> u64 {
     let Some(last) = length.checked_sub(size) else { return lanes };
-    let mut missed = 0;
-    let mut visit = |lane: usize| match addresses[lane].wrapping_sub(base) as usize {
-        offset if offset <= last => touch(lane, offset),
-        _ => missed |= 1 << lane,
-    };
-    if lanes == u64::MAX {
-        (0..LANES).for_each(&mut visit);
-    } else {
-        lanes_in(lanes).for_each(&mut visit);
+    let (mut missed, mut left) = (0, lanes);
+    let offset_of = |lane: usize| addresses[lane].wrapping_sub(base) as usize;
+    if lanes == u64::MAX >> (LANES - WIDTH) {
+        // The usual case is a loop that can be unrolled, and that a stray lane leaves.
+        let mut lane = 0;
+        while lane < WIDTH && offset_of(lane) <= last {
+            touch(lane, offset_of(lane));
+            lane += 1;
+        }
+        left = if lane == WIDTH { 0 } else { lanes >> lane << lane };
+    }
+    for lane in lanes_in(left) {
+        match offset_of(lane % WIDTH) {
+            offset if offset <= last => touch(lane % WIDTH, offset),
+            _ => missed |= 1 << lane,
+        }
     }
     missed
 }
@@ -137,7 +144,7 @@ fn gather<const SIZE: usize>(
     lanes: u64,
     into: &mut Lanes<u32>,
 ) -> u64 {
-    sweep((window.base, window.bytes.len()), SIZE, addresses, lanes, |lane, offset| {
+    sweep((window.base, window.bytes.len()), SIZE, &addresses.0, lanes, |lane, offset| {
         let mut word = [0; 4];
         word[..SIZE].copy_from_slice(&window.bytes[offset..][..SIZE]);
         into[lane] = u32::from_le_bytes(word);
@@ -145,7 +152,7 @@ fn gather<const SIZE: usize>(
 }
 
 fn scatter<const SIZE: usize>(window: Window, addresses: &Lanes<u64>, lanes: u64, from: &Lanes<u32>) -> u64 {
-    sweep((window.base, window.bytes.len()), SIZE, addresses, lanes, |lane, offset| {
+    sweep((window.base, window.bytes.len()), SIZE, &addresses.0, lanes, |lane, offset| {
         window.bytes[offset..][..SIZE].copy_from_slice(&from[lane].to_le_bytes()[..SIZE]);
     })
 }

@@ -7,7 +7,9 @@ use crate::activity::{Counts, Dependences, Next};
 use crate::family::{HOT_LINES, Surroundings, Wavefront};
 use crate::fault::{Cause, Fault, Trap};
 use crate::host_cache::prefetch_lines;
+use crate::lanes::lanes_in;
 use crate::launch::{Grid, Launch};
+use crate::listing::{Early, Listing, Reach};
 use crate::memory::DeviceMemory;
 use crate::module::{Isa, Kernel};
 use crate::ptx::Barriers;
@@ -57,7 +59,11 @@ pub struct WorkGroup {
     local: Box<[u8]>,
     whereabouts: Option<Whereabouts>,
     catches_faults: bool,
+    /// The wavefronts that may write local memory before they come to a barrier, a bit each.
+    writers: u32,
 
+    /// The traps that wavefronts have met while running ahead, which their next steps raise.
+    early_traps: Vec<(usize, Trap)>,
     kernel: Kernel,
     grid: Grid,
     id: [u32; 3],
@@ -84,6 +90,8 @@ impl WorkGroup {
             statuses: vec![Status::Ended; count as usize],
             items: (0..launch.group_items()).map(|item| coordinates(item.into(), grid.group_size)).collect(),
             local: vec![0; launch.local_bytes() as usize].into(),
+            writers: 0,
+            early_traps: Vec::new(),
             id: [0; 3],
             turn: (0, TURN),
             barriers: (kernel.isa == Isa::Ptx).then(Box::default),
@@ -103,6 +111,8 @@ impl WorkGroup {
         }
         self.statuses.fill(Status::Ready);
         self.local.fill(0);
+        self.writers = self.everyone();
+        self.early_traps.clear();
         if let Some(barriers) = &mut self.barriers {
             **barriers = Barriers::default();
         }
@@ -138,10 +148,10 @@ impl WorkGroup {
         prefetch_lines(&*self.wavefronts[wavefront], HOT_LINES);
     }
 
-    /// Asks the host for the registers of that step, best a while after [`prefetch`](Self::prefetch).
+    /// Whether its launch has faulted, so that each wavefront's next step is its last.
     #[inline]
-    pub fn prefetch_operands(&self, wavefront: usize) {
-        self.wavefronts[wavefront].prefetch_operands();
+    pub fn is_abandoned(&self, memory: &DeviceMemory) -> bool {
+        memory.fault.is_some() && self.catches_faults
     }
 
     /// Sets what the next [`step`](Self::step) sees of the unit and the clock.
@@ -160,9 +170,13 @@ impl WorkGroup {
         access: &mut Access,
     ) -> Result<Executed, Fault> {
         debug_assert_eq!(self.statuses[wavefront], Status::Ready);
-        if self.catches_faults && memory.fault.is_some() {
+        if self.is_abandoned(memory) {
             return Ok(self.abandon(wavefront));
         }
+        if let Some(&(_, trap)) = self.early_traps.iter().find(|&&(trapped, _)| trapped == wavefront) {
+            return self.catch(wavefront, trap, memory);
+        }
+        self.writers |= 1 << wavefront;
         let mut around =
             Surroundings { memory, local: &mut self.local, access, counts, whereabouts: self.whereabouts };
         let mut executed = match self.wavefronts[wavefront].step(&mut around) {
@@ -176,17 +190,56 @@ impl WorkGroup {
         Ok(executed)
     }
 
+    /// Goes on after a step, through up to `most` instructions whose results cannot depend on when they execute.
+    /// Each is handed to `keep`, with its access, and must have issued before the wavefront steps again.
+    /// `uncounted` takes their counts meanwhile, and means nothing.
+    #[inline]
+    pub fn run_ahead(
+        &mut self,
+        wavefront: usize,
+        listing: &Listing,
+        most: usize,
+        (memory, uncounted, access): (&mut DeviceMemory, &mut Counts, &mut Access),
+        mut keep: impl FnMut(Early, &Access),
+    ) {
+        // Those at a barrier stay there until this one comes too.
+        let is_ready = |other: usize| self.statuses[other] == Status::Ready;
+        let may_read = !lanes_in((self.writers & !(1 << wavefront)).into()).any(is_ready);
+        let most = if is_ready(wavefront) { most } else { 0 };
+        let mut around = Surroundings { memory, local: &mut self.local, access, counts: uncounted, whereabouts: None };
+        let wave = &mut *self.wavefronts[wavefront];
+        let mut place = wave.place();
+        for _ in 0..most {
+            match listing.reach(place) {
+                Reach::Own => {}
+                Reach::ReadsLocal if may_read => {}
+                _ => break,
+            }
+            let (lanes, jumped, accessed) = match wave.step(&mut around) {
+                Ok(Executed { active, jumped, accessed, .. }) => (active.count_ones() as u8, jumped, accessed),
+                Err(trap) => return self.early_traps.push((wavefront, trap)),
+            };
+            let following = wave.place();
+            keep(Early { place, following, lanes, jumped, accessed }, around.access);
+            place = following;
+        }
+        if !listing.leads_to_write(place) && !wave.has_other_paths() {
+            self.writers &= !(1 << wavefront);
+        }
+    }
+
     /// Executes until the group ends or `budget` instructions are done, and returns how many were.
     pub fn run(&mut self, memory: &mut DeviceMemory, counts: &mut Counts, budget: u64) -> Result<u64, Fault> {
         let mut access = Access::default();
         let mut done = 0;
+        self.writers = self.everyone();
         while done < budget && !self.ended() {
             let (wavefront, turn) = self.turn;
             if turn == 0 || self.statuses[wavefront] != Status::Ready {
                 self.turn = ((wavefront + 1) % self.wavefronts.len(), TURN);
                 continue;
             }
-            if self.catches_faults && memory.fault.is_some() {
+            if self.is_abandoned(memory) {
                 self.statuses.fill(Status::Ended);
                 return Ok(done.max(1));
             }
@@ -208,6 +261,11 @@ impl WorkGroup {
             }
         }
         Ok(done)
+    }
+
+    /// A bit for each wavefront.
+    fn everyone(&self) -> u32 {
+        u32::MAX >> (u32::BITS as usize - self.wavefronts.len())
     }
 
     /// Keeps a fault for the program to be told, if the launch asks for that and a real GPU would report it.

@@ -1,7 +1,7 @@
 //! The compute units, and the dispatcher that deals a kernel's work-groups to them.
 
 use ergscope_engine::{Clock, Group, Recorder, Time};
-use ergscope_gpu_isa::{DeviceMemory, Fault, WorkGroup};
+use ergscope_gpu_isa::{DeviceMemory, Fault, Listing, WorkGroup};
 use ergscope_memory::{MemorySystem, Reply};
 use smallvec::SmallVec;
 
@@ -132,12 +132,13 @@ impl<F: Family> Chip<F> {
 }
 
 /// Gives a batch of schedulers their turns, and returns how many work-groups finish. The host would wait for memory
-/// several times in each, so it is first asked for all their wavefronts, and then for all their operands.
+/// several times in each, so it is first asked for all their wavefronts, and then for all their instructions.
 #[inline]
 fn take_turns<F: Family>(
     units: &mut [ComputeUnit<F>],
     batch: &[u32],
     pools: u32,
+    listing: &Listing,
     data: &mut DeviceMemory,
     outside: &mut Outside,
 ) -> Result<u64, Fault> {
@@ -148,12 +149,12 @@ fn take_turns<F: Family>(
     }
     for &(unit, _, foreseen) in &turns {
         if let Some(wavefront) = foreseen {
-            units[unit].prefetch_operands(wavefront);
+            units[unit].prefetch_instruction(wavefront);
         }
     }
     let mut finished = 0;
     for &(unit, pool, _) in &turns {
-        finished += u64::from(units[unit].turn(pool, data, outside)?);
+        finished += u64::from(units[unit].turn(pool, listing, data, outside)?);
     }
     Ok(finished)
 }
@@ -213,8 +214,9 @@ impl<F: Family> AnyChip for Chip<F> {
             (dispatch.mapped, dispatch.resident) = (dispatch.mapped + 1, dispatch.resident + 1);
             (dispatch.unit, dispatch.cycle) = ((unit + 1) % units, cycle + self.dispatch_cycles);
         }
+        let listing = dispatch.kernel.launch.kernel().listing();
         for batch in self.due.chunks(BATCH) {
-            let finished = take_turns(&mut self.units, batch, self.schedulers as u32, data, outside)?;
+            let finished = take_turns(&mut self.units, batch, self.schedulers as u32, listing, data, outside)?;
             if finished > 0 {
                 dispatch.resident -= finished;
                 dispatch.cycle = dispatch.cycle.max(cycle + 1);

@@ -11,6 +11,7 @@ use super::wavefront::Wave;
 use crate::family::{Parameters, Program, Wavefront};
 use crate::image::{Image, LoadError, Symbol, malformed};
 use crate::launch::{Argument, Grid, LaunchError};
+use crate::listing::Listing;
 use crate::memory::DeviceMemory;
 use crate::module::{Isa, Kernel, Module, Resources};
 use crate::transfer::number_in;
@@ -161,6 +162,10 @@ impl Program for Entry {
             bytes: sizes.chain(bytes).collect(),
             local_bytes: local_bytes.next_multiple_of(4) as u32,
         })
+    }
+
+    fn listing(&self) -> &Listing {
+        self.code.listing.get_or_init(|| super::outline::listing(&self.code.instructions))
     }
 
     fn wavefront(self: Arc<Self>, parameters: u64, _number: u64) -> Box<dyn Wavefront> {

@@ -9,7 +9,6 @@ use crate::access::{AccessKind, Space};
 use crate::atomic::Atomic;
 use crate::family::Surroundings;
 use crate::fault::{Cause, Trap};
-use crate::host_cache::prefetch;
 use crate::lanes::{LANES, Lanes, Spare, each_lane, lanes_in, lanes_where, merge};
 use crate::transfer::{Target, Window};
 
@@ -61,24 +60,6 @@ impl Alus {
     }
 
     #[inline]
-    pub(super) fn prefetch(&self, bundle: &Bundle) {
-        let Operands { rows, previous, queue, .. } = &self.operands;
-        for slot in &bundle.slots {
-            prefetch(&self.results[slot.unit]);
-            rows.get(slot.row).filter(|_| slot.writes).inspect(|row| prefetch(*row));
-            for source in &slot.sources {
-                let values = match source.place {
-                    Place::Row(row) => rows.get(row),
-                    Place::Previous(unit) => previous.get(unit),
-                    Place::Queue => queue.front(),
-                    _ => None,
-                };
-                values.inspect(|values| prefetch(*values));
-            }
-        }
-    }
-
-    #[inline]
     pub(super) fn execute(
         &mut self,
         bundle: &Bundle,
@@ -86,13 +67,15 @@ impl Alus {
         around: &mut Surroundings,
     ) -> Result<(), Trap> {
         let (active, predicate) = (masks.active, self.predicate);
+        let active_count = active.count_ones();
         let lanes_of = |slot: &Slot| match slot.only_if {
             None => active,
             Some(true) => active & predicate,
             Some(false) => active & !predicate,
         };
         for slot in &bundle.slots {
-            around.counts.lanes[slot.opcode.operation as usize] += u64::from(lanes_of(slot).count_ones());
+            let count = slot.only_if.map_or(active_count, |_| lanes_of(slot).count_ones());
+            around.counts.lanes[slot.opcode.operation as usize] += u64::from(count);
             self.compute(slot, lanes_of(slot), around)?;
         }
         for slot in &bundle.slots {

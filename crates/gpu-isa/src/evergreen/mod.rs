@@ -16,6 +16,7 @@ mod global;
 mod instruction;
 mod masks;
 mod opcodes;
+mod outline;
 mod wavefront;
 
 pub(crate) use abi::load;

@@ -12,8 +12,8 @@ use crate::access::{AccessKind, Space};
 use crate::activity::{Next, Operation, Unit};
 use crate::family::{Surroundings, Wavefront};
 use crate::fault::{Cause, Trap};
-use crate::host_cache::prefetch;
 use crate::lanes::LANES;
+use crate::listing::UNLISTED;
 use crate::work_group::{Executed, Status};
 
 /// What an ALU clause waits for, of the constants that it locks.
@@ -121,13 +121,8 @@ impl Wavefront for Wave {
         }
     }
 
-    fn prefetch_operands(&self) {
-        prefetch(&self.state.masks.active);
-        if let Some(Instruction { body: Body::Bundle(bundle), .. }) =
-            self.entry.code.instructions.get(self.state.next)
-        {
-            self.state.alus.prefetch(bundle);
-        }
+    fn place(&self) -> u32 {
+        self.state.next.try_into().unwrap_or(UNLISTED)
     }
 
     fn step(&mut self, around: &mut Surroundings) -> Result<Executed, Trap> {

@@ -1,12 +1,13 @@
 //! A module's code, and each kernel's way into it.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::execute::Warp;
 use super::op::{Op, Row, Span};
 use crate::family::{Parameters, Program, Wavefront};
 use crate::launch::{Argument, Grid, LaunchError};
+use crate::listing::Listing;
 use crate::module::{Isa, Kernel, Resources};
 
 /// The most shared memory that any chip gives a block.
@@ -74,6 +75,7 @@ pub(super) struct Code {
     pub(super) constants: Vec<Row>,
     pub(super) functions: Vec<Function>,
     pub(super) shared: Vec<SharedVariable>,
+    pub(super) listing: OnceLock<Listing>,
 }
 
 impl Code {
@@ -193,6 +195,10 @@ impl Program for Entry {
 
     fn wavefront(self: Arc<Self>, parameters: u64, number: u64) -> Box<dyn Wavefront> {
         Box::new(Warp::new(self, parameters, number))
+    }
+
+    fn listing(&self) -> &Listing {
+        self.code.listing.get_or_init(|| super::outline::listing(&self.code.ops))
     }
 
     fn parameter_sizes(&self) -> Vec<u32> {

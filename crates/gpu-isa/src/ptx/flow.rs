@@ -5,7 +5,7 @@
 use super::op::{Action, Op};
 
 /// The ops that can follow op number `index`.
-fn successors(ops: &[Op], index: usize) -> impl Iterator<Item = usize> {
+pub(super) fn successors(ops: &[Op], index: usize) -> impl Iterator<Item = usize> {
     let op = &ops[index];
     let targets = if let Action::Branch { targets, .. } = &op.action { &targets[..] } else { &[] };
     let leaves = matches!(op.action, Action::Branch { .. } | Action::Return | Action::Exit | Action::Trap);

@@ -12,6 +12,7 @@ mod integer;
 mod liveness;
 mod lower;
 mod op;
+mod outline;
 mod read;
 mod real;
 mod types;

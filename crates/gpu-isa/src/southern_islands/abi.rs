@@ -11,6 +11,7 @@ use crate::family::{Parameters, Program, Wavefront};
 use crate::image::{Image, LoadError, Symbol, malformed};
 use crate::lanes::{LANES, Lanes};
 use crate::launch::{Argument, Grid, LaunchError};
+use crate::listing::Listing;
 use crate::memory::{DeviceMemory, SCRATCH_BASE};
 use crate::module::{Isa, Kernel, Module, Resources};
 use crate::transfer::number_in;
@@ -164,6 +165,10 @@ impl Program for Entry {
         }
         let local_bytes = local_bytes.next_multiple_of(LOCAL_GRANULE) as u32;
         Ok(Parameters { bytes: [self.dispatch_packet(grid, local_bytes)?, bytes].concat(), local_bytes })
+    }
+
+    fn listing(&self) -> &Listing {
+        self.code.listing()
     }
 
     fn wavefront(self: Arc<Self>, parameters: u64, number: u64) -> Box<dyn Wavefront> {

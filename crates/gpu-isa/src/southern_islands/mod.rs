@@ -17,6 +17,7 @@ mod division;
 mod instruction;
 mod opcode;
 mod opcodes;
+mod outline;
 mod scalar_unit;
 mod state;
 #[cfg(test)]

@@ -1,15 +1,15 @@
 //! The fetch-and-execute loop.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::abi::Entry;
 use super::decode::decode;
-use super::instruction::{EXEC, Instruction, Place};
+use super::instruction::Instruction;
 use super::state::{Mode, State};
 use crate::activity::{Next, Operation, Unit};
 use crate::family::{Surroundings, Wavefront};
 use crate::fault::{Cause, Trap};
-use crate::host_cache::prefetch;
+use crate::listing::{Listing, UNLISTED};
 use crate::work_group::{Executed, Status};
 
 /// A module's code, decoded at every word, since a kernel may jump to any.
@@ -17,6 +17,7 @@ use crate::work_group::{Executed, Status};
 pub(super) struct Code {
     pub(super) address: u64,
     instructions: Vec<Instruction>,
+    listing: OnceLock<Listing>,
 }
 
 impl Code {
@@ -25,13 +26,23 @@ impl Code {
         Code {
             address,
             instructions: offsets.map(|offset| decode(&bytes[offset..], address + offset as u64)).collect(),
+            listing: OnceLock::new(),
         }
+    }
+
+    pub(super) fn listing(&self) -> &Listing {
+        self.listing.get_or_init(|| super::outline::listing(&self.instructions))
+    }
+
+    /// The number of the word at `pc`. Rotating sends a misaligned address far out of range.
+    #[inline]
+    fn place_of(&self, pc: u64) -> u64 {
+        pc.wrapping_sub(self.address).rotate_right(2)
     }
 
     #[inline]
     fn at(&self, pc: u64) -> Option<&Instruction> {
-        // Rotating sends a misaligned address far out of range.
-        self.instructions.get(pc.wrapping_sub(self.address).rotate_right(2) as usize)
+        self.instructions.get(self.place_of(pc) as usize)
     }
 }
 
@@ -79,15 +90,8 @@ impl Wavefront for Wave {
         }
     }
 
-    fn prefetch_operands(&self) {
-        let Some(instruction) = self.entry.code.at(self.state.pc) else { return };
-        let (vectors, scalars) = (&self.state.vectors, &self.state.scalars);
-        prefetch(&scalars[usize::from(EXEC)]);
-        for operand in instruction.sources.iter().chain([&instruction.result]) {
-            if let Place::Vector(first) = operand.place {
-                vectors.iter().skip(first.into()).take(operand.words()).for_each(prefetch);
-            }
-        }
+    fn place(&self) -> u32 {
+        self.entry.code.place_of(self.state.pc).try_into().unwrap_or(UNLISTED)
     }
 
     fn step(&mut self, around: &mut Surroundings) -> Result<Executed, Trap> {

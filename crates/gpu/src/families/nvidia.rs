@@ -225,10 +225,14 @@ impl Family for Nvidia {
         1
     }
 
-    #[inline]
+    #[inline(always)]
     fn decode(&self, board: &mut Scoreboard, Dependences { reads, writes }: Dependences) {
         board.operands.clear();
-        writes.iter().chain(reads).for_each(|&register| board.operands.push(register));
+        for registers in [writes, reads] {
+            for &register in registers {
+                board.operands.push(register);
+            }
+        }
         board.results = writes.len();
     }
 
@@ -253,7 +257,7 @@ impl Family for Nvidia {
         gate
     }
 
-    #[inline]
+    #[inline(always)]
     fn issue(&mut self, board: &mut Scoreboard, next: &Next, cycle: u64, accepted: u64) -> Hold {
         let Cost { latency, interval, .. } = self.cost(next);
         // A scheduler can have one instruction queued at each of the units that the schedulers share.

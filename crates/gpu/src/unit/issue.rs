@@ -1,17 +1,18 @@
 //! A scheduler's turn, and the life of an instruction: fetch, issue, and for memory instructions, landing.
 
 use ergscope_engine::Time;
-use ergscope_gpu_isa::{
+use ergscope_gpu_isa::{Listing, 
     AccessKind, DeviceMemory, Fault, Next, Operation, Space, Status, Unit, Whereabouts, prefetch,
 };
 use ergscope_memory::Kind;
 
 use super::port::Errand;
 use super::scheduler::Candidate;
+use super::wavefront::MAX_AHEAD;
 use super::{ComputeUnit, Outside, Touched};
 use crate::agenda::NEVER;
 use crate::counters::Stall;
-use crate::families::{Family, Gate, PIPES};
+use crate::families::{Family, Gate, Hold, PIPES};
 use crate::hierarchy::Way;
 
 /// The pipe, never busy, through which ended wavefronts leave.
@@ -28,22 +29,31 @@ enum Route {
     Cache(Way),
 }
 
+/// An instruction that has executed and is issuing.
+struct Issuing {
+    status: Status,
+    jumped: bool,
+    route: Route,
+    hold: Hold,
+}
+
 impl<F: Family> ComputeUnit<F> {
-    /// Finds the wavefront that a scheduler is about to issue, and asks the host for its state. Returns its slot and
-    /// its number there.
+    /// Finds the wavefront that a scheduler is about to issue, and asks the host for its state.
     #[inline]
-    pub(crate) fn foresee(&mut self, pool: usize, cycle: u64) -> Option<(usize, usize)> {
+    pub(crate) fn foresee(&mut self, pool: usize, cycle: u64) -> Option<usize> {
         let id = self.schedulers[pool].foresee(self.scheduling, cycle, self.port.is_blocked())?;
-        let (slot, index) = (id / self.group_wavefronts, id % self.group_wavefronts);
         prefetch(&self.wavefronts[id]);
-        self.slots[slot].group.prefetch(index);
-        Some((slot, index))
+        Some(id)
     }
 
-    /// Asks the host for the operands of a wavefront that has been foreseen.
+    /// Asks the host for what the instruction of a foreseen wavefront did or needs.
     #[inline]
-    pub(crate) fn prefetch_operands(&self, (slot, index): (usize, usize)) {
-        self.slots[slot].group.prefetch_operands(index);
+    pub(crate) fn prefetch_instruction(&self, id: usize) {
+        let wavefront = &self.wavefronts[id];
+        match wavefront.ahead.clone().next() {
+            Some(first) => prefetch(&wavefront.early[usize::from(first)]),
+            None => self.slots[usize::from(wavefront.slot)].group.prefetch(wavefront.index.into()),
+        }
     }
 
     /// Issues what one scheduler can, once it has [foreseen](Self::foresee) that.
@@ -52,6 +62,7 @@ impl<F: Family> ComputeUnit<F> {
     pub(crate) fn turn(
         &mut self,
         pool: usize,
+        listing: &Listing,
         data: &mut DeviceMemory,
         outside: &mut Outside,
     ) -> Result<bool, Fault> {
@@ -67,7 +78,7 @@ impl<F: Family> ComputeUnit<F> {
             if issued == 0 {
                 self.schedulers[pool].lead_with(place);
             }
-            self.issue(candidate, data, outside)?;
+            self.issue(candidate, listing, data, outside)?;
             issued += 1;
             if issued == self.family.width() {
                 break;
@@ -92,36 +103,26 @@ impl<F: Family> ComputeUnit<F> {
         }
     }
 
-    /// Executes a wavefront's next instruction. Its data moves now, and only its time is left to pass.
-    #[inline]
+    /// Issues a wavefront's next instruction. Its data moves now, and only its time is left to pass.
+    #[inline(always)]
     fn issue(
         &mut self,
         candidate: Candidate,
+        listing: &Listing,
         data: &mut DeviceMemory,
         outside: &mut Outside,
     ) -> Result<(), Fault> {
         let (id, cycle) = (usize::from(candidate.wavefront), outside.cycle);
         let wavefront = &mut self.wavefronts[id];
-        let (slot, index, pool) =
-            (usize::from(wavefront.slot), wavefront.index.into(), wavefront.scheduler.into());
-        let (next, group) = (wavefront.next, &mut self.slots[slot].group);
-        group.locate(Whereabouts { unit: self.number as u32, cycle });
-        let executed = group.step(index, data, &mut self.counts, &mut outside.touched.access)?;
-        let goes_on = executed.status != Status::Ended;
+        let (slot, pool, next) = (usize::from(wavefront.slot), usize::from(wavefront.scheduler), wavefront.next);
+        let Issuing { status, jumped, route, hold } = match wavefront.ahead.next() {
+            Some(index) if !self.slots[slot].group.is_abandoned(data) => self.replay(id, index.into(), listing, outside),
+            _ => self.execute(id, listing, data, outside)?,
+        };
+        let (wavefront, goes_on) = (&mut self.wavefronts[id], status != Status::Ended);
         wavefront.timeline.account(cycle, &mut self.stalls);
-        wavefront.status = executed.status;
-        if goes_on {
-            wavefront.next = group.peek(index);
-        }
-
-        let (accepted, route) = self.route(&next, executed.accessed, outside);
-        let wavefront = &mut self.wavefronts[id];
-        let hold = self.family.issue(&mut wavefront.waits, &next, cycle, accepted);
-        if F::HAS_SCOREBOARD && goes_on {
-            self.family.decode(&mut wavefront.waits, self.slots[slot].group.dependences(index));
-        }
-        wavefront.timeline.executes_until = hold.wavefront;
-        self.schedulers[usize::from(wavefront.scheduler)].pipes[usize::from(candidate.pipe)] = hold.pipe;
+        (wavefront.status, wavefront.timeline.executes_until) = (status, hold.wavefront);
+        self.schedulers[pool].pipes[usize::from(candidate.pipe)] = hold.pipe;
         self.cycles.simd_cycles += if next.unit == Unit::Vector { hold.pipe - cycle } else { 0 };
         let mut hit = None;
         match route {
@@ -133,8 +134,8 @@ impl<F: Family> ComputeUnit<F> {
             }
         }
 
-        let fetch_hit = goes_on && self.fetch(id, executed.jumped, outside);
-        if !goes_on || next.operation == Operation::Barrier && executed.status == Status::Ready {
+        let fetch_hit = goes_on && self.fetch(id, jumped, outside);
+        if !goes_on || next.operation == Operation::Barrier && status == Status::Ready {
             self.open_barrier(slot, outside);
         }
         let ready = self.refresh(id, cycle);
@@ -147,22 +148,77 @@ impl<F: Family> ComputeUnit<F> {
         Ok(())
     }
 
+    /// Executes a wavefront's next instruction, and moves it on to the one after.
+    #[inline(never)]
+    fn execute(
+        &mut self,
+        id: usize,
+        listing: &Listing,
+        data: &mut DeviceMemory,
+        outside: &mut Outside,
+    ) -> Result<Issuing, Fault> {
+        let wavefront = &self.wavefronts[id];
+        let (slot, index, next) = (usize::from(wavefront.slot), usize::from(wavefront.index), wavefront.next);
+        let group = &mut self.slots[slot].group;
+        group.locate(Whereabouts { unit: self.number as u32, cycle: outside.cycle });
+        let executed = group.step(index, data, &mut self.counts, &mut outside.touched.access)?;
+        let (accepted, route) = self.route(&next, executed.accessed, outside);
+        let (wavefront, group) = (&mut self.wavefronts[id], &mut self.slots[slot].group);
+        let hold = self.family.issue(&mut wavefront.waits, &next, outside.cycle, accepted);
+        wavefront.ahead = 0..0;
+        if executed.status != Status::Ended {
+            wavefront.next = group.peek(index);
+            if F::HAS_SCOREBOARD {
+                self.family.decode(&mut wavefront.waits, group.dependences(index));
+            }
+            let Touched { early_access, uncounted, .. } = outside.touched;
+            group.run_ahead(index, listing, MAX_AHEAD, (data, uncounted, early_access), |early, access| {
+                let turns = if early.accessed { self.local.turns(access) } else { Default::default() };
+                wavefront.early[usize::from(wavefront.ahead.end)] = (early, turns);
+                wavefront.ahead.end += 1;
+            });
+        }
+        Ok(Issuing { status: executed.status, jumped: executed.jumped, route, hold })
+    }
+
+    /// Does the same for an instruction that has been executed early.
+    #[inline(always)]
+    fn replay(&mut self, id: usize, index: usize, listing: &Listing, outside: &mut Outside) -> Issuing {
+        let (next, (early, turns)) = (self.wavefronts[id].next, self.wavefronts[id].early[index]);
+        listing.count(early, &mut self.counts);
+        let (accepted, route) = if early.accessed {
+            let booking = self.local.access(turns, AccessKind::Load, outside.cycle);
+            (booking.accepted, Route::EndsAt(booking.done))
+        } else {
+            self.route(&next, false, outside)
+        };
+        let wavefront = &mut self.wavefronts[id];
+        let hold = self.family.issue(&mut wavefront.waits, &next, outside.cycle, accepted);
+        let (following, dependences) = match listing.after(early) {
+            Some((&following, dependences)) => (following, dependences),
+            None => (self.slots[usize::from(wavefront.slot)].group.peek(wavefront.index.into()), Default::default()),
+        };
+        wavefront.next = following;
+        self.family.decode(&mut wavefront.waits, dependences);
+        Issuing { status: Status::Ready, jumped: early.jumped, route, hold }
+    }
+
     /// Sends the blocks of the instruction in hand to their cache. Returns when it ends, if they all hit at once.
     fn send(&mut self, errand: Errand, pc: u64, outside: &mut Outside) -> Option<u64> {
-        let Touched { access, blocks } = outside.touched;
+        let Touched { access, blocks, .. } = outside.touched;
         self.wavefronts[usize::from(errand.wavefront)].in_flight += 1;
         outside.accesses.extend(blocks.iter().map(|&block| (block, access.kind != AccessKind::Load)));
         self.port.send(errand, pc, self.port.kinds(access), blocks.iter().copied(), outside.memory)
     }
 
     /// Books the unit that a memory instruction shares with other schedulers, and returns when that takes it.
-    #[inline]
+    #[inline(always)]
     fn route(&mut self, next: &Next, accessed: bool, outside: &mut Outside) -> (u64, Route) {
-        let (cycle, Touched { access, blocks }) = (outside.cycle, &mut *outside.touched);
+        let (cycle, Touched { access, blocks, .. }) = (outside.cycle, &mut *outside.touched);
         match (next.unit, accessed.then_some(access.space)) {
             (Unit::Vector | Unit::Scalar | Unit::Branch | Unit::Internal, None) => (cycle, Route::Nowhere),
             (_, Some(Space::Local)) => {
-                let booking = self.local.access(access, cycle);
+                let booking = self.local.access(self.local.turns(access), access.kind, cycle);
                 (booking.accepted, Route::EndsAt(booking.done))
             }
             (_, Some(Space::Scalar)) => {

@@ -26,16 +26,26 @@ pub(super) struct Booking {
     pub(super) done: u64,
 }
 
+/// What an access asks of the banks, for each of its `pieces`.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Turns {
+    lanes: u8,
+    /// The cycles that it would take without conflicts, and those that it does take.
+    passes: u8,
+    cycles: u8,
+    pieces: u8,
+}
+
 impl LocalMemory {
     pub(super) fn new(config: &LocalConfig) -> LocalMemory {
         let counters = LocalCounters::default();
         LocalMemory { banks: config.banks, latency: config.latency.into(), free: 0, counters }
     }
 
-    pub(super) fn access(&mut self, access: &Access, cycle: u64) -> Booking {
+    pub(super) fn turns(&self, access: &Access) -> Turns {
         // A wide access takes neighbouring banks, which then work as one.
         let width = access.size.max(WORD).next_power_of_two().min(self.banks * WORD);
-        let banks = (self.banks * WORD / width) as usize;
+        let banks = ((self.banks * WORD) >> width.trailing_zeros()) as usize;
         let (mut passes, mut cycles) = (0, 0);
         for (share, addresses) in access.first_addresses().chunks(banks).enumerate() {
             let lanes = access.lanes >> (share * banks) & u64::MAX >> (u64::BITS as usize - banks);
@@ -46,10 +56,15 @@ impl LocalMemory {
             }
         }
         // Every lane's further pieces lie as far from its first, so they meet the same conflicts.
-        let pieces = u64::from(access.pieces());
-        let (lanes, conflicts) = (u64::from(access.lanes.count_ones()) * pieces, (cycles - passes) * pieces);
+        Turns { lanes: access.lanes.count_ones() as u8, passes, cycles: cycles as u8, pieces: access.pieces() as u8 }
+    }
+
+    #[inline]
+    pub(super) fn access(&mut self, turns: Turns, kind: AccessKind, cycle: u64) -> Booking {
+        let [lanes, passes, cycles, pieces] = [turns.lanes, turns.passes, turns.cycles, turns.pieces].map(u64::from);
+        let (lanes, conflicts) = (lanes * pieces, (cycles - passes) * pieces);
         let counters = &mut self.counters;
-        let [all, coalesced, conflicting] = match access.kind {
+        let [all, coalesced, conflicting] = match kind {
             AccessKind::Load => {
                 [&mut counters.reads, &mut counters.coalesced_reads, &mut counters.conflicting_reads]
             }

@@ -39,6 +39,9 @@ pub(crate) struct Outside<'a> {
 pub(crate) struct Touched {
     access: Access,
     blocks: Vec<u64>,
+    /// For the instructions that run ahead of it, which count only when they issue.
+    early_access: Access,
+    uncounted: Counts,
 }
 
 /// A place for a work-group, whose storage serves one group of a launch after another.
@@ -170,6 +173,8 @@ impl<F: Family> ComputeUnit<F> {
             place: self.schedulers[scheduler].len() as u8,
             status,
             next: self.slots[slot].group.peek(index),
+            ahead: 0..0,
+            early: Default::default(),
             fetched_to: 0,
             fetched: 0,
             in_flight: 0,

@@ -52,10 +52,16 @@ impl Scheduler {
     #[inline]
     pub(super) fn foresee(&mut self, scheduling: Scheduling, cycle: u64, blocked: bool) -> Option<usize> {
         self.passed_over = 0;
-        let mut offers = self.order(scheduling).map(|place| self.offer(place, cycle, blocked)).enumerate();
-        let first = offers.find_map(|(rank, offer)| Some((rank, usize::from(offer?.wavefront))));
-        self.passed_over = first.map_or(self.pool.len(), |(rank, _)| rank);
-        first.map(|(_, wavefront)| wavefront)
+        let mut passed_over = 0;
+        for place in self.order(scheduling) {
+            if let Some(candidate) = self.offer(place, cycle, blocked) {
+                self.passed_over = passed_over;
+                return Some(candidate.wavefront.into());
+            }
+            passed_over += 1;
+        }
+        self.passed_over = passed_over;
+        None
     }
 
     /// The places in the pool, in the order in which they are offered a turn.
@@ -83,9 +89,11 @@ impl Scheduler {
     /// The first cycle in which any wavefront can issue, as things stand.
     #[inline]
     pub(super) fn next_issue(&self, blocked: bool) -> u64 {
-        let first = |blocked| self.pool.iter().fold(NEVER, |first, it| first.min(self.earliest(it, blocked)));
-        // Each arm gets a loop of its own, and the usual one has no test.
-        if blocked { first(true) } else { first(false) }
+        let mut first = NEVER;
+        for candidate in &self.pool {
+            first = first.min(self.earliest(candidate, blocked));
+        }
+        first
     }
 
     #[inline]

@@ -1,10 +1,16 @@
 //! A resident wavefront, as timing sees it.
 
-use ergscope_gpu_isa::{Next, Status};
+use std::ops::Range;
 
+use ergscope_gpu_isa::{Early, Next, Status};
+
+use super::local::Turns;
 use crate::counters::{Stall, Stalls};
 
-/// It is kept small and whole, for the host has to fetch it for every instruction.
+/// The most instructions that a wavefront executes ahead of their issue.
+pub(super) const MAX_AHEAD: usize = 32;
+
+/// What every instruction needs comes first, for the host has to fetch that each time.
 #[repr(C, align(64))]
 pub(super) struct Wavefront<W> {
     /// Its work-group's slot in the compute unit, and its number in that group.
@@ -14,6 +20,8 @@ pub(super) struct Wavefront<W> {
     pub(super) scheduler: u8,
     pub(super) place: u8,
     pub(super) status: Status,
+    /// The part of `early` that has yet to issue.
+    pub(super) ahead: Range<u8>,
     /// Its memory instructions that have yet to land, and the last end of those that have.
     pub(super) in_flight: u32,
     pub(super) drained: u64,
@@ -23,6 +31,8 @@ pub(super) struct Wavefront<W> {
     pub(super) fetched: u64,
     pub(super) timeline: Timeline,
     pub(super) waits: W,
+    /// The instructions that it executed when it last ran ahead.
+    pub(super) early: [(Early, Turns); MAX_AHEAD],
 }
 
 /// A wavefront's cycles from `since` on: it executes, then waits for `cause`, then queues for its unit.

@@ -51,6 +51,10 @@ impl Paths {
         };
     }
 
+    pub(super) fn any_wait(&self) -> bool {
+        !self.waiting.is_empty()
+    }
+
     /// Drops the paths that have ended, and tells whether any is left.
     #[inline(always)]
     pub(super) fn settle(&mut self) -> bool {

@@ -10,7 +10,7 @@ use crate::ptx::op::{
     INTERLEAVE, LOCAL_WINDOW, Origin, Place, SHARED_WINDOW, Slot, Span, StateSpace, WARP, WINDOW_BYTES,
 };
 use crate::ptx::real;
-use crate::transfer::number_in;
+use crate::transfer::{number_in, sweep};
 
 /// A thread's local memory, as on the hardware.
 pub(in crate::ptx) const MAX_STACK_BYTES: u32 = 512 << 10;
@@ -140,29 +140,16 @@ impl Step<'_, '_> {
                 .buffer_below(first)
                 .map_or((0, &mut []), |buffer| (buffer.address, &mut buffer.padded[..buffer.size])),
         };
-        // Compared with the last offset alone, a lane needs one test.
-        let mut missed = self.lanes;
-        if let Some(last) = window.len().checked_sub(size) {
-            missed = 0;
-            let mut serve = |lane: usize| match addresses[lane].wrapping_sub(start) as usize {
-                offset if offset <= last => touch(lane, &mut window[offset..][..size]),
-                _ => missed |= 1 << lane,
-            };
-            if self.lanes == u32::MAX {
-                (0..WARP).for_each(&mut serve);
-            } else {
-                lanes_in(self.lanes.into()).for_each(&mut serve);
-            }
-        }
+        let missed = sweep((start, window.len()), size, addresses, self.lanes.into(), |lane, offset| {
+            touch(lane, &mut window[offset..][..size])
+        }) as u32;
         let access = &mut *self.around.access;
         access.begin(space, kind, self.lanes.into(), size as u32);
         access.coherent = place.coherent;
         let origin = if space == Space::Local { start } else { 0 };
-        access
-            .addresses
-            .iter_mut()
-            .zip(addresses)
-            .for_each(|(noted, address)| *noted = address.wrapping_sub(origin));
+        for (noted, address) in access.addresses.iter_mut().zip(addresses) {
+            *noted = address.wrapping_sub(origin);
+        }
         if missed == 0 { Ok(()) } else { self.visit_singly(place, addresses, missed, &mut touch) }
     }
 

@@ -271,10 +271,12 @@ impl Wavefront for Warp {
         Dependences { reads: &self.next().reads, writes: &self.next().writes }
     }
 
-    fn prefetch_operands(&self) {
-        let op = self.next();
-        self.state.registers.prefetch(&op.reads);
-        self.state.registers.prefetch(&op.writes);
+    fn place(&self) -> u32 {
+        self.state.paths.current.pc
+    }
+
+    fn has_other_paths(&self) -> bool {
+        self.state.paths.any_wait()
     }
 
     fn step(&mut self, around: &mut Surroundings) -> Result<Executed, Trap> {

@@ -1,6 +1,5 @@
 //! A warp's registers. Each function call has rows of its own.
 
-use crate::host_cache::prefetch;
 use crate::ptx::op::{Input, Row, Slot, Value, WARP};
 
 /// A row that fills two cache lines, and no third.
@@ -34,14 +33,6 @@ impl Registers {
 
     pub(super) fn reserve(&mut self, rows: u32) {
         self.rows.resize(self.rows.len().max(rows as usize), Aligned([0; WARP]));
-    }
-
-    #[inline]
-    pub(super) fn prefetch(&self, registers: &[u16]) {
-        registers
-            .iter()
-            .filter_map(|&register| self.rows.get(self.base + usize::from(register)))
-            .for_each(prefetch);
     }
 
     #[inline(always)]
