@@ -216,7 +216,7 @@ impl Counts {
         self.add_lanes(instruction, if active == u64::MAX { 64 } else { active.count_ones().into() });
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add_lanes(&mut self, instruction: &Next, lanes: u64) {
         self.instructions[instruction.operation as usize] += 1;
         self.lanes[instruction.operation as usize] += lanes;

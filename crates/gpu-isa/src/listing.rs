@@ -95,7 +95,7 @@ impl Listing {
     }
 
     /// Counts an instruction as a step would have.
-    #[inline]
+    #[inline(always)]
     pub fn count(&self, early: Early, counts: &mut Counts) {
         let (outline, lanes) = (&self.outlines[early.place as usize], u64::from(early.lanes));
         if outline.slots.is_empty() {

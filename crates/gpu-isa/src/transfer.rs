@@ -1,5 +1,7 @@
 //! Moves the data of an [`Access`] between memory and registers, a whole wavefront at a time.
 
+use multiversion::multiversion;
+
 use crate::access::{Access, Space};
 use crate::fault::{Cause, Trap};
 use crate::lanes::{LANES, Lanes, lanes_in};
@@ -41,7 +43,7 @@ impl Target<'_> {
             let missed = self.visit(access, word, granule, |window, lanes| match access.size {
                 1 => gather::<1>(window, &access.addresses, lanes, register),
                 2 => gather::<2>(window, &access.addresses, lanes, register),
-                _ => gather::<4>(window, &access.addresses, lanes, register),
+                _ => gather_words(window, &access.addresses.0, lanes, &mut register.0),
             });
             if access.space == Space::Local {
                 lanes_in(missed).for_each(|lane| register[lane] = 0);
@@ -148,6 +150,44 @@ fn gather<const SIZE: usize>(
         let mut word = [0; 4];
         word[..SIZE].copy_from_slice(&window.bytes[offset..][..SIZE]);
         into[lane] = u32::from_le_bytes(word);
+    })
+}
+
+/// Neighbouring lanes whose words fill one of the host's vectors.
+const NEIGHBOURS: usize = 8;
+
+/// Reads a word for each of `lanes` that is in the window, and returns the others. Neighbours mostly want the same
+/// word or consecutive ones, which take one load.
+#[multiversion(targets("x86_64+avx2+fma"))]
+pub(crate) fn gather_words<const WIDTH: usize>(
+    window: Window<'_>,
+    addresses: &[u64; WIDTH],
+    lanes: u64,
+    into: &mut [u32; WIDTH],
+) -> u64 {
+    let (bytes, mut left) = (&*window.bytes, lanes);
+    let shares = addresses.as_chunks::<NEIGHBOURS>().0.iter().zip(into.as_chunks_mut::<NEIGHBOURS>().0);
+    for (share, (addresses, into)) in shares.enumerate() {
+        let (mask, first) = (0xff << (share * NEIGHBOURS), addresses[0]);
+        let (mut off_first, mut off_row) = (0, 0);
+        for (lane, address) in addresses.iter().enumerate() {
+            off_first |= address ^ first;
+            off_row |= address.wrapping_sub(4 * lane as u64) ^ first;
+        }
+        let rest = bytes.get(first.wrapping_sub(window.base) as usize..).filter(|_| lanes & mask == mask);
+        if let (0, Some(&word)) = (off_first, rest.and_then(<[u8]>::first_chunk)) {
+            *into = [u32::from_le_bytes(word); NEIGHBOURS];
+        } else if let (0, Some(row)) = (off_row, rest.and_then(<[u8]>::first_chunk::<{ 4 * NEIGHBOURS }>)) {
+            for (word, bytes) in into.iter_mut().zip(row.as_chunks().0) {
+                *word = u32::from_le_bytes(*bytes);
+            }
+        } else {
+            break;
+        }
+        left &= !mask;
+    }
+    sweep((window.base, bytes.len()), 4, addresses, left, |lane, offset| {
+        into[lane] = u32::from_le_bytes(bytes[offset..][..4].try_into().expect("it has four bytes"));
     })
 }
 

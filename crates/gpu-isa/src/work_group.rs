@@ -206,7 +206,8 @@ impl WorkGroup {
         let is_ready = |other: usize| self.statuses[other] == Status::Ready;
         let may_read = !lanes_in((self.writers & !(1 << wavefront)).into()).any(is_ready);
         let most = if is_ready(wavefront) { most } else { 0 };
-        let mut around = Surroundings { memory, local: &mut self.local, access, counts: uncounted, whereabouts: None };
+        let mut around =
+            Surroundings { memory, local: &mut self.local, access, counts: uncounted, whereabouts: None };
         let wave = &mut *self.wavefronts[wavefront];
         let mut place = wave.place();
         for _ in 0..most {
@@ -216,7 +217,9 @@ impl WorkGroup {
                 _ => break,
             }
             let (lanes, jumped, accessed) = match wave.step(&mut around) {
-                Ok(Executed { active, jumped, accessed, .. }) => (active.count_ones() as u8, jumped, accessed),
+                Ok(Executed { active, jumped, accessed, .. }) => {
+                    (active.count_ones() as u8, jumped, accessed)
+                }
                 Err(trap) => return self.early_traps.push((wavefront, trap)),
             };
             let following = wave.place();

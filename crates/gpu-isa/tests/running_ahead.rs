@@ -33,7 +33,8 @@ type Issue = (bool, bool, Next, Counts);
 fn issue_all(device: &mut Device, kernel: &str, seed: u64, ahead: usize) -> (Vec<Issue>, Vec<u32>, usize) {
     let inputs: Vec<u32> = (0..ITEMS as u32).map(|item| item.wrapping_mul(2_654_435_761) >> 7).collect();
     let [input, output] = [(); 2].map(|()| device.buffer(&inputs));
-    let launch = device.launch(kernel, Grid::linear(1, ITEMS as u32), &[Buffer(input), Buffer(output), value(3u32)]);
+    let launch =
+        device.launch(kernel, Grid::linear(1, ITEMS as u32), &[Buffer(input), Buffer(output), value(3u32)]);
     let (mut group, listing) = (WorkGroup::new(&launch, 0), launch.kernel().listing());
     let mut queues = vec![VecDeque::<Early>::new(); launch.group_wavefronts() as usize];
     let (mut counts, mut uncounted, mut access) = (Counts::default(), Counts::default(), Access::default());

@@ -132,7 +132,7 @@ impl<F: Family> Chip<F> {
 }
 
 /// Gives a batch of schedulers their turns, and returns how many work-groups finish. The host would wait for memory
-/// several times in each, so it is first asked for all their wavefronts, and then for all their instructions.
+/// several times in each, so it is asked for all the schedulers, then their wavefronts, and then their instructions.
 #[inline]
 fn take_turns<F: Family>(
     units: &mut [ComputeUnit<F>],
@@ -145,7 +145,11 @@ fn take_turns<F: Family>(
     let mut turns = SmallVec::<[_; BATCH]>::new();
     for scheduler in batch {
         let (unit, pool) = ((scheduler / pools) as usize, (scheduler % pools) as usize);
-        turns.push((unit, pool, units[unit].foresee(pool, outside.cycle)));
+        units[unit].prefetch_scheduler(pool);
+        turns.push((unit, pool, None));
+    }
+    for (unit, pool, foreseen) in &mut turns {
+        *foreseen = units[*unit].foresee(*pool, outside.cycle);
     }
     for &(unit, _, foreseen) in &turns {
         if let Some(wavefront) = foreseen {
@@ -216,7 +220,8 @@ impl<F: Family> AnyChip for Chip<F> {
         }
         let listing = dispatch.kernel.launch.kernel().listing();
         for batch in self.due.chunks(BATCH) {
-            let finished = take_turns(&mut self.units, batch, self.schedulers as u32, listing, data, outside)?;
+            let finished =
+                take_turns(&mut self.units, batch, self.schedulers as u32, listing, data, outside)?;
             if finished > 0 {
                 dispatch.resident -= finished;
                 dispatch.cycle = dispatch.cycle.max(cycle + 1);

@@ -73,7 +73,7 @@ impl Gpu {
     pub fn sampled(config: &Config, cores: usize, memory: &MemorySystem) -> Gpu {
         let mut gpu = Gpu::new(config, cores, memory);
         if !config.is_integrated() {
-            gpu.sampler = Some(Box::new(Sampler::new(config, gpu.clients, &*gpu.chip, memory)));
+            gpu.sampler = Some(Box::new(Sampler::new(config, gpu.names.clone(), &*gpu.chip, memory)));
             gpu.meter = LaunchMeter::new(|recorder| gpu.record(recorder, memory, Time::ZERO));
         }
         gpu

@@ -37,7 +37,10 @@ pub(super) struct Code {
 /// Decodes the function that lies at `address`. What it does not know faults only if it is executed.
 pub(super) fn decode(bytes: &[u8], address: u64) -> Result<Code, String> {
     let words: Vec<u64> = bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect();
-    let mut decoder = Decoder { code: Code { address, instructions: Vec::new(), listing: Default::default() }, unclaimed: words.len() };
+    let mut decoder = Decoder {
+        code: Code { address, instructions: Vec::new(), listing: Default::default() },
+        unclaimed: words.len(),
+    };
     let (mut indexes, mut first_clause) = (Vec::new(), words.len());
     while indexes.len() < first_clause {
         let (at, index) = (indexes.len(), decoder.code.instructions.len());

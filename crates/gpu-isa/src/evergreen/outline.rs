@@ -6,7 +6,9 @@ use crate::activity::{Operation, Unit};
 use crate::listing::{Listing, Outline, Reach};
 
 pub(super) fn listing(instructions: &[Instruction]) -> Listing {
-    Listing::new(instructions.iter().enumerate().map(|(place, instruction)| outline(place, instruction)).collect())
+    Listing::new(
+        instructions.iter().enumerate().map(|(place, instruction)| outline(place, instruction)).collect(),
+    )
 }
 
 fn outline(place: usize, &Instruction { summary, ref body }: &Instruction) -> Outline {
@@ -17,11 +19,14 @@ fn outline(place: usize, &Instruction { summary, ref body }: &Instruction) -> Ou
             Outline::new(summary, reach, vec![place + 1, flow.target])
         }
         Body::Bundle(bundle) => {
-            let successors = if summary.operation == Operation::Barrier { Vec::new() } else { vec![place + 1] };
+            let successors =
+                if summary.operation == Operation::Barrier { Vec::new() } else { vec![place + 1] };
             let slots = bundle.slots.iter().map(|slot| slot.opcode.operation).collect();
             Outline { slots, ..Outline::new(summary, reach(bundle), successors) }
         }
-        Body::Fetch(_) | Body::Write(_) | Body::Unknown(_) => Outline::new(summary, Reach::Beyond, vec![place + 1]),
+        Body::Fetch(_) | Body::Write(_) | Body::Unknown(_) => {
+            Outline::new(summary, Reach::Beyond, vec![place + 1])
+        }
     }
 }
 
@@ -29,7 +34,9 @@ fn reach(Bundle { slots, .. }: &Bundle) -> Reach {
     let has = |test: fn(Effect) -> bool| slots.iter().any(|slot| test(slot.opcode.effect));
     if has(|effect| matches!(effect, Effect::Write(_) | Effect::Update(..))) {
         Reach::WritesLocal
-    } else if has(|effect| matches!(effect, Effect::Barrier)) || slots.iter().any(|slot| slot.only_if.is_some()) {
+    } else if has(|effect| matches!(effect, Effect::Barrier))
+        || slots.iter().any(|slot| slot.only_if.is_some())
+    {
         // A replay could not count the lanes of a slot that has a predicate.
         Reach::Beyond
     } else if has(|effect| matches!(effect, Effect::Read(..))) {

@@ -39,6 +39,8 @@ fn reach(action: &Action, shared_load: Reach) -> Reach {
         },
         // A path that spins on an atomic gives way to another.
         Action::Atomic(..) | Action::Call(_) | Action::Return => Reach::WritesLocal,
-        Action::Load(_) | Action::LoadTile(..) | Action::Barrier { .. } | Action::Exit | Action::Trap => Reach::Beyond,
+        Action::Load(_) | Action::LoadTile(..) | Action::Barrier { .. } | Action::Exit | Action::Trap => {
+            Reach::Beyond
+        }
     }
 }

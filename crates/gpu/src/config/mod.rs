@@ -8,6 +8,7 @@ use ergscope_gpu_isa::Isa;
 pub use memory::{MemoryConfig, Stores, UnitEntry};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+pub(crate) use unit::MAX_WAVEFRONTS;
 pub use unit::{LocalConfig, Scheduling, UnitConfig};
 
 use crate::families::evergreen;

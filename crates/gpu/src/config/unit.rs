@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::MAX_LATENCY;
 
 const MAX_SCHEDULERS: u32 = 16;
-const MAX_WAVEFRONTS: u32 = 128;
+pub(crate) const MAX_WAVEFRONTS: u32 = 128;
 const MAX_BANKS: u64 = 64;
 
 /// The order in which a scheduler offers its wavefronts a turn.

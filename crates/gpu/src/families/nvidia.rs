@@ -4,6 +4,7 @@
 //! holds an instruction back until the registers that it reads or writes have no write in flight.
 
 use std::hint::select_unpredictable;
+use std::sync::Arc;
 
 use ergscope_engine::{ConfigError, Group, Recorder, counters};
 use ergscope_gpu_isa::{Counts, Dependences, Next, Operation, Rate, Unit};
@@ -195,15 +196,19 @@ counters! {
 pub(crate) struct Nvidia {
     tensor: TensorCounters,
     branch_latency: u64,
-    /// By operation and rate.
-    costs: [[Cost; 4]; Operation::ALL.len()],
+    /// By operation and rate. All units share it.
+    costs: Arc<[[Cost; 4]; Operation::ALL.len()]>,
 }
 
 impl Nvidia {
     pub(crate) fn new(config: &NvidiaConfig) -> Nvidia {
         let rates = [Rate::Full, Rate::Quarter, Rate::Double, Rate::SlowDouble];
         let costs = std::array::from_fn(|index| rates.map(|rate| config.cost(Operation::ALL[index], rate)));
-        Nvidia { tensor: TensorCounters::default(), branch_latency: config.branch_latency.into(), costs }
+        Nvidia {
+            tensor: TensorCounters::default(),
+            branch_latency: config.branch_latency.into(),
+            costs: Arc::new(costs),
+        }
     }
 
     #[inline]
@@ -243,18 +248,15 @@ impl Family for Nvidia {
             let opens = if board.in_flight > 0 { NEVER } else { board.drained };
             return Gate { pipe, opens, cause: Stall::GlobalMemory };
         }
-        let mut gate = Gate { pipe, opens: 0, cause: Stall::Dependence };
+        let (mut opens, mut cause, writes) = (0, Stall::Dependence, &board.writes[..]);
         for &register in &board.operands {
-            for write in &board.writes {
-                let holds_longest = (write.register == register) & (write.ends >= gate.opens);
-                gate = select_unpredictable(
-                    holds_longest,
-                    Gate { pipe, opens: write.ends, cause: write.cause },
-                    gate,
-                );
+            for write in writes {
+                let holds_longest = (write.register == register) & (write.ends >= opens);
+                opens = select_unpredictable(holds_longest, write.ends, opens);
+                cause = select_unpredictable(holds_longest, write.cause, cause);
             }
         }
-        gate
+        Gate { pipe, opens, cause }
     }
 
     #[inline(always)]

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use books::Books;
 use ergscope_engine::{Clock, Group, Layout, Recorder, Snapshot, Time, counters};
 use ergscope_gpu_isa::{DeviceMemory, Fault, Launch};
-use ergscope_memory::MemorySystem;
+use ergscope_memory::{MemorySystem, Names};
 use history::{History, Signature};
 use skipping::{Scope, Skipping};
 use timing::Timing;
@@ -24,7 +24,6 @@ use window::Window;
 
 use crate::Config;
 use crate::chip::AnyChip;
-use crate::hierarchy::Clients;
 use crate::job::Accepted;
 
 /// For each group of a launch so far, this many are skipped before waves are timed again.
@@ -75,7 +74,7 @@ struct Course {
 
 pub(crate) struct Sampler {
     clock: Clock,
-    clients: Clients,
+    names: Names,
     launch_cycles: u64,
     block_cycles: f64,
     books: Books,
@@ -90,22 +89,17 @@ pub(crate) struct Sampler {
 }
 
 impl Sampler {
-    pub(crate) fn new(
-        config: &Config,
-        clients: Clients,
-        chip: &dyn AnyChip,
-        memory: &MemorySystem,
-    ) -> Sampler {
+    pub(crate) fn new(config: &Config, names: Names, chip: &dyn AnyChip, memory: &MemorySystem) -> Sampler {
         let record = |recorder: &mut Recorder| {
             chip.record(recorder, 0);
-            clients.record(memory, recorder, Time::ZERO);
+            memory.record_named(recorder, Time::ZERO, &names);
         };
         Sampler {
             clock: config.clock(),
-            clients,
             launch_cycles: config.launch_cycles.into(),
             block_cycles: block_cycles(config),
             books: Books::new(config, Layout::of(record), Snapshot::take(record).into_counts().len()),
+            names,
             history: History::default(),
             signature: Signature::default(),
             stage: Stage::Launching,
@@ -263,7 +257,7 @@ impl Sampler {
         let time = self.hardware_time(now);
         let record = |recorder: &mut Recorder| {
             chip.record(recorder, self.clock.next_cycle(time));
-            self.clients.record(memory, recorder, time);
+            memory.record_named(recorder, time, &self.names);
         };
         recorder.record_adjusted(record, |counts| self.books.correct(counts, self.paused_cycles(now)));
     }

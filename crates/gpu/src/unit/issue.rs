@@ -1,14 +1,14 @@
 //! A scheduler's turn, and the life of an instruction: fetch, issue, and for memory instructions, landing.
 
 use ergscope_engine::Time;
-use ergscope_gpu_isa::{Listing, 
-    AccessKind, DeviceMemory, Fault, Next, Operation, Space, Status, Unit, Whereabouts, prefetch,
+use ergscope_gpu_isa::{
+    AccessKind, DeviceMemory, Fault, Listing, Next, Operation, Space, Status, Unit, Whereabouts, prefetch,
 };
 use ergscope_memory::Kind;
 
 use super::port::Errand;
 use super::scheduler::Candidate;
-use super::wavefront::MAX_AHEAD;
+use super::wavefront::{MAX_AHEAD, Record};
 use super::{ComputeUnit, Outside, Touched};
 use crate::agenda::NEVER;
 use crate::counters::Stall;
@@ -38,11 +38,20 @@ struct Issuing {
 }
 
 impl<F: Family> ComputeUnit<F> {
-    /// Finds the wavefront that a scheduler is about to issue, and asks the host for its state.
+    /// Asks the host for a scheduler whose turn is near.
     #[inline]
+    pub(crate) fn prefetch_scheduler(&self, pool: usize) {
+        prefetch(&self.schedulers[pool]);
+    }
+
+    /// Finds the wavefront that a scheduler is about to issue, and asks the host for its state.
+    #[inline(always)]
     pub(crate) fn foresee(&mut self, pool: usize, cycle: u64) -> Option<usize> {
-        let id = self.schedulers[pool].foresee(self.scheduling, cycle, self.port.is_blocked())?;
+        let id = self.schedulers[pool].foresee(self.scheduling, cycle, self.blocked)?;
         prefetch(&self.wavefronts[id]);
+        prefetch(&self.stalls);
+        prefetch(&self.local);
+        prefetch(&self.family);
         Some(id)
     }
 
@@ -50,6 +59,10 @@ impl<F: Family> ComputeUnit<F> {
     #[inline]
     pub(crate) fn prefetch_instruction(&self, id: usize) {
         let wavefront = &self.wavefronts[id];
+        let (counts, operation) = (&self.counts, wavefront.next.operation as usize);
+        for count in [&counts.instructions[operation], &counts.lanes[operation], &counts.vector_reads] {
+            prefetch(count);
+        }
         match wavefront.ahead.clone().next() {
             Some(first) => prefetch(&wavefront.early[usize::from(first)]),
             None => self.slots[usize::from(wavefront.slot)].group.prefetch(wavefront.index.into()),
@@ -68,7 +81,7 @@ impl<F: Family> ComputeUnit<F> {
     ) -> Result<bool, Fault> {
         let (cycle, mut issued, mut leaving) = (outside.cycle, 0, None);
         for place in self.schedulers[pool].order(self.scheduling) {
-            let Some(candidate) = self.schedulers[pool].offer(place, cycle, self.port.is_blocked()) else {
+            let Some(candidate) = self.schedulers[pool].offer(place, cycle, self.blocked) else {
                 continue;
             };
             if candidate.pipe == EXIT {
@@ -85,18 +98,18 @@ impl<F: Family> ComputeUnit<F> {
             }
         }
         let finished = leaving.is_some_and(|id| self.retire(id, cycle));
-        self.wake(pool, self.schedulers[pool].next_issue(self.port.is_blocked()), outside);
+        self.wake(pool, self.schedulers[pool].next_issue(self.blocked), outside);
         Ok(finished)
     }
 
     /// Takes the memory system's news.
     pub(crate) fn deliver(&mut self, way: Way, token: Option<u32>, now: Time, outside: &mut Outside) {
-        let was_blocked = self.port.is_blocked();
         self.port.deliver(way, token, now, outside.memory);
+        let was_blocked = std::mem::replace(&mut self.blocked, self.port.is_blocked());
         while let Some((errand, end)) = self.port.pop_landed() {
             self.take_landing(errand, end, outside);
         }
-        if was_blocked && !self.port.is_blocked() {
+        if was_blocked && !self.blocked {
             for pool in 0..self.schedulers.len() {
                 self.wake(pool, self.schedulers[pool].next_issue(false), outside);
             }
@@ -114,15 +127,18 @@ impl<F: Family> ComputeUnit<F> {
     ) -> Result<(), Fault> {
         let (id, cycle) = (usize::from(candidate.wavefront), outside.cycle);
         let wavefront = &mut self.wavefronts[id];
-        let (slot, pool, next) = (usize::from(wavefront.slot), usize::from(wavefront.scheduler), wavefront.next);
+        let (slot, pool, next) =
+            (usize::from(wavefront.slot), usize::from(wavefront.scheduler), wavefront.next);
         let Issuing { status, jumped, route, hold } = match wavefront.ahead.next() {
-            Some(index) if !self.slots[slot].group.is_abandoned(data) => self.replay(id, index.into(), listing, outside),
+            Some(index) if !self.slots[slot].group.is_abandoned(data) => {
+                self.replay(id, index.into(), listing, outside)
+            }
             _ => self.execute(id, listing, data, outside)?,
         };
         let (wavefront, goes_on) = (&mut self.wavefronts[id], status != Status::Ended);
         wavefront.timeline.account(cycle, &mut self.stalls);
         (wavefront.status, wavefront.timeline.executes_until) = (status, hold.wavefront);
-        self.schedulers[pool].pipes[usize::from(candidate.pipe)] = hold.pipe;
+        self.schedulers[pool].hold_pipe(candidate.pipe, hold.pipe);
         self.cycles.simd_cycles += if next.unit == Unit::Vector { hold.pipe - cycle } else { 0 };
         let mut hit = None;
         match route {
@@ -174,7 +190,7 @@ impl<F: Family> ComputeUnit<F> {
             let Touched { early_access, uncounted, .. } = outside.touched;
             group.run_ahead(index, listing, MAX_AHEAD, (data, uncounted, early_access), |early, access| {
                 let turns = if early.accessed { self.local.turns(access) } else { Default::default() };
-                wavefront.early[usize::from(wavefront.ahead.end)] = (early, turns);
+                wavefront.early[usize::from(wavefront.ahead.end)] = Record(early, turns);
                 wavefront.ahead.end += 1;
             });
         }
@@ -184,7 +200,7 @@ impl<F: Family> ComputeUnit<F> {
     /// Does the same for an instruction that has been executed early.
     #[inline(always)]
     fn replay(&mut self, id: usize, index: usize, listing: &Listing, outside: &mut Outside) -> Issuing {
-        let (next, (early, turns)) = (self.wavefronts[id].next, self.wavefronts[id].early[index]);
+        let (next, Record(early, turns)) = (self.wavefronts[id].next, self.wavefronts[id].early[index]);
         listing.count(early, &mut self.counts);
         let (accepted, route) = if early.accessed {
             let booking = self.local.access(turns, AccessKind::Load, outside.cycle);
@@ -196,7 +212,10 @@ impl<F: Family> ComputeUnit<F> {
         let hold = self.family.issue(&mut wavefront.waits, &next, outside.cycle, accepted);
         let (following, dependences) = match listing.after(early) {
             Some((&following, dependences)) => (following, dependences),
-            None => (self.slots[usize::from(wavefront.slot)].group.peek(wavefront.index.into()), Default::default()),
+            None => (
+                self.slots[usize::from(wavefront.slot)].group.peek(wavefront.index.into()),
+                Default::default(),
+            ),
         };
         wavefront.next = following;
         self.family.decode(&mut wavefront.waits, dependences);
@@ -208,7 +227,9 @@ impl<F: Family> ComputeUnit<F> {
         let Touched { access, blocks, .. } = outside.touched;
         self.wavefronts[usize::from(errand.wavefront)].in_flight += 1;
         outside.accesses.extend(blocks.iter().map(|&block| (block, access.kind != AccessKind::Load)));
-        self.port.send(errand, pc, self.port.kinds(access), blocks.iter().copied(), outside.memory)
+        let end = self.port.send(errand, pc, self.port.kinds(access), blocks.iter().copied(), outside.memory);
+        self.blocked = self.port.is_blocked();
+        end
     }
 
     /// Books the unit that a memory instruction shares with other schedulers, and returns when that takes it.

@@ -56,12 +56,18 @@ impl LocalMemory {
             }
         }
         // Every lane's further pieces lie as far from its first, so they meet the same conflicts.
-        Turns { lanes: access.lanes.count_ones() as u8, passes, cycles: cycles as u8, pieces: access.pieces() as u8 }
+        Turns {
+            lanes: access.lanes.count_ones() as u8,
+            passes,
+            cycles: cycles as u8,
+            pieces: access.pieces() as u8,
+        }
     }
 
     #[inline]
     pub(super) fn access(&mut self, turns: Turns, kind: AccessKind, cycle: u64) -> Booking {
-        let [lanes, passes, cycles, pieces] = [turns.lanes, turns.passes, turns.cycles, turns.pieces].map(u64::from);
+        let [lanes, passes, cycles, pieces] =
+            [turns.lanes, turns.passes, turns.cycles, turns.pieces].map(u64::from);
         let (lanes, conflicts) = (lanes * pieces, (cycles - passes) * pieces);
         let counters = &mut self.counters;
         let [all, coalesced, conflicting] = match kind {

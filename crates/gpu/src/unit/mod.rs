@@ -53,31 +53,34 @@ struct Slot {
     resident: usize,
 }
 
+/// What every instruction needs comes first, up to `counts`.
+#[repr(C, align(64))]
 pub(crate) struct ComputeUnit<F: Family> {
     number: usize,
-    name: String,
-    family: F,
     scheduling: Scheduling,
+    /// Whether its port is blocked, as of the last change.
+    blocked: bool,
+    schedulers: Vec<Scheduler>,
+    /// Those of the first slot, then those of the next.
+    wavefronts: Vec<Wavefront<F::Waits>>,
+    slots: Vec<Slot>,
+    stalls: Stalls,
+    cycles: UnitCycles,
+    local: LocalMemory,
+    family: F,
+    pub(crate) counts: Counts,
+
+    name: String,
     wavefront_size: u32,
+    group_wavefronts: usize,
     fetch_bytes: u64,
     /// The instruction cache's latency, which fetching ahead hides.
     fetch_ahead: u32,
-
-    slots: Vec<Slot>,
-    /// Those of the first slot, then those of the next.
-    wavefronts: Vec<Wavefront<F::Waits>>,
-    group_wavefronts: usize,
-    schedulers: Vec<Scheduler>,
-    local: LocalMemory,
     coalescer: Coalescer,
     port: MemoryPort,
-
-    pub(crate) counts: Counts,
     groups: Groups,
-    cycles: UnitCycles,
     /// The cycle up to which `cycles` counts residence.
     counted: u64,
-    stalls: Stalls,
     traffic: MemoryCounters,
 }
 
@@ -98,6 +101,7 @@ impl<F: Family> ComputeUnit<F> {
             wavefront_size: config.isa().wavefront_size(),
             fetch_bytes: config.unit.fetch_bytes.into(),
             fetch_ahead: port.hit_latency(Way::Fetch, memory) as u32,
+            blocked: false,
             slots: Vec::new(),
             wavefronts: Vec::new(),
             group_wavefronts: 0,

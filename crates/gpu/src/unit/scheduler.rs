@@ -1,7 +1,12 @@
 //! A wavefront pool, and the choice among its wavefronts.
 
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
 use crate::Scheduling;
 use crate::agenda::NEVER;
+use crate::config::MAX_WAVEFRONTS;
 use crate::families::PIPES;
 
 /// What a scheduler needs to know of a wavefront.
@@ -15,16 +20,50 @@ pub(super) struct Candidate {
     pub(super) ready: u64,
 }
 
+/// A candidate in one word, with its cycle on top so that words compare as cycles do. Every turn reads the whole pool.
+#[derive(Clone, Copy, Debug)]
+struct Packed(u64);
+
+impl Packed {
+    const GLOBAL_SHIFT: u32 = PIPES.ilog2();
+    const WAVEFRONT_SHIFT: u32 = Self::GLOBAL_SHIFT + 1;
+    /// This leaves room for five hours of the fastest clock.
+    const CYCLE_SHIFT: u32 = Self::WAVEFRONT_SHIFT + MAX_WAVEFRONTS.ilog2();
+    const LAST_CYCLE: u64 = NEVER >> Self::CYCLE_SHIFT;
+
+    #[inline]
+    fn new(Candidate { wavefront, pipe, global, ready }: Candidate) -> Packed {
+        let flags = u64::from(wavefront) << Self::WAVEFRONT_SHIFT | u64::from(global) << Self::GLOBAL_SHIFT;
+        Packed(Self::cycle(ready) | flags | u64::from(pipe))
+    }
+
+    #[inline]
+    fn cycle(cycle: u64) -> u64 {
+        cycle.min(Self::LAST_CYCLE) << Self::CYCLE_SHIFT
+    }
+
+    #[inline]
+    fn unpack(self) -> Candidate {
+        Candidate {
+            wavefront: (self.0 >> Self::WAVEFRONT_SHIFT) as u16 % MAX_WAVEFRONTS as u16,
+            pipe: self.0 as u8 % PIPES as u8,
+            global: self.0 >> Self::GLOBAL_SHIFT & 1 == 1,
+            ready: self.0 >> Self::CYCLE_SHIFT,
+        }
+    }
+}
+
 #[derive(Debug, Default)]
+#[repr(C, align(64))]
 pub(super) struct Scheduler {
     /// Oldest first.
-    pool: Vec<Candidate>,
+    pool: SmallVec<[Packed; 16]>,
     /// The place in the pool of the wavefront that went first in the last turn that issued.
     leader: usize,
     /// How many of those that come first in the order are known not to be able to issue in this cycle.
     passed_over: usize,
-    /// When each pipe is free.
-    pub(super) pipes: [u64; PIPES],
+    /// When each pipe is free, as a packed cycle.
+    pipes: [u64; PIPES],
 }
 
 impl Scheduler {
@@ -33,47 +72,42 @@ impl Scheduler {
     }
 
     pub(super) fn add(&mut self, wavefront: u16) {
-        self.pool.push(Candidate { wavefront, pipe: 0, global: false, ready: NEVER });
+        self.pool.push(Packed::new(Candidate { wavefront, pipe: 0, global: false, ready: NEVER }));
     }
 
     /// Returns the wavefronts that move up a place.
     pub(super) fn remove(&mut self, place: usize) -> impl Iterator<Item = usize> {
         self.pool.remove(place);
         self.leader = if place == self.leader { 0 } else { self.leader - usize::from(place < self.leader) };
-        self.pool[place..].iter().map(|candidate| candidate.wavefront.into())
+        self.pool[place..].iter().map(|candidate| candidate.unpack().wavefront.into())
     }
 
     #[inline]
     pub(super) fn update(&mut self, place: usize, candidate: Candidate) {
-        (self.pool[place], self.passed_over) = (candidate, 0);
+        (self.pool[place], self.passed_over) = (Packed::new(candidate), 0);
+    }
+
+    #[inline]
+    pub(super) fn hold_pipe(&mut self, pipe: u8, until: u64) {
+        self.pipes[usize::from(pipe) % PIPES] = Packed::cycle(until);
     }
 
     /// The wavefront that will go first in its turn in `cycle`, unless an earlier turn changes that.
-    #[inline]
+    #[inline(always)]
     pub(super) fn foresee(&mut self, scheduling: Scheduling, cycle: u64, blocked: bool) -> Option<usize> {
-        self.passed_over = 0;
-        let mut passed_over = 0;
-        for place in self.order(scheduling) {
-            if let Some(candidate) = self.offer(place, cycle, blocked) {
-                self.passed_over = passed_over;
-                return Some(candidate.wavefront.into());
-            }
-            passed_over += 1;
+        let (pool, order) = (&self.pool[..], self.order(scheduling));
+        let mut rank = 0;
+        while rank < pool.len() && !self.can_issue(pool[order.place(rank)], cycle, blocked) {
+            rank += 1;
         }
-        self.passed_over = passed_over;
-        None
+        let first = (rank < pool.len()).then(|| pool[order.place(rank)].unpack().wavefront.into());
+        self.passed_over = rank;
+        first
     }
 
-    /// The places in the pool, in the order in which they are offered a turn.
     #[inline]
-    pub(super) fn order(&self, scheduling: Scheduling) -> impl Iterator<Item = usize> + use<> {
-        let (leader, len) = (self.leader, self.pool.len());
-        (self.passed_over..len).map(move |rank| match scheduling {
-            Scheduling::RoundRobin if leader + 1 + rank < len => leader + 1 + rank,
-            Scheduling::RoundRobin => leader + 1 + rank - len,
-            Scheduling::GreedyThenOldest if rank == 0 => leader,
-            Scheduling::GreedyThenOldest => rank - usize::from(rank <= leader),
-        })
+    pub(super) fn order(&self, scheduling: Scheduling) -> Order {
+        Order { scheduling, leader: self.leader, ranks: self.passed_over..self.pool.len() }
     }
 
     pub(super) fn lead_with(&mut self, place: usize) {
@@ -83,23 +117,67 @@ impl Scheduler {
     /// The wavefront at `place`, if it can issue in `cycle`. Nothing goes to global memory while that is `blocked`.
     #[inline]
     pub(super) fn offer(&self, place: usize, cycle: u64, blocked: bool) -> Option<Candidate> {
-        Some(self.pool[place]).filter(|candidate| self.earliest(candidate, blocked) <= cycle)
+        let candidate = self.pool[place];
+        self.can_issue(candidate, cycle, blocked).then(|| candidate.unpack())
     }
 
     /// The first cycle in which any wavefront can issue, as things stand.
-    #[inline]
+    #[inline(always)]
     pub(super) fn next_issue(&self, blocked: bool) -> u64 {
         let mut first = NEVER;
-        for candidate in &self.pool {
-            first = first.min(self.earliest(candidate, blocked));
+        // With the test outside the loop, the usual case has none.
+        if blocked {
+            self.pool.iter().for_each(|&candidate| first = first.min(self.earliest(candidate, true)));
+        } else {
+            for &candidate in &self.pool {
+                first = first.min(self.earliest(candidate, false));
+            }
         }
-        first
+        match first >> Packed::CYCLE_SHIFT {
+            Packed::LAST_CYCLE => NEVER,
+            cycle => cycle,
+        }
     }
 
-    #[inline]
-    fn earliest(&self, candidate: &Candidate, blocked: bool) -> u64 {
-        let free = self.pipes[usize::from(candidate.pipe) % PIPES];
-        if blocked & candidate.global { NEVER } else { candidate.ready.max(free) }
+    #[inline(always)]
+    fn can_issue(&self, candidate: Packed, cycle: u64, blocked: bool) -> bool {
+        self.earliest(candidate, blocked) >> Packed::CYCLE_SHIFT <= cycle
+    }
+
+    /// A packed cycle.
+    #[inline(always)]
+    fn earliest(&self, candidate: Packed, blocked: bool) -> u64 {
+        let Candidate { pipe, global, .. } = candidate.unpack();
+        if blocked & global { NEVER } else { candidate.0.max(self.pipes[usize::from(pipe)]) }
+    }
+}
+
+/// The places in a pool, in the order in which they are offered a turn.
+pub(super) struct Order {
+    scheduling: Scheduling,
+    leader: usize,
+    /// Those that are left, of all in the pool.
+    ranks: Range<usize>,
+}
+
+impl Order {
+    #[inline(always)]
+    fn place(&self, rank: usize) -> usize {
+        let (after_leader, len) = (self.leader + 1 + rank, self.ranks.end);
+        match self.scheduling {
+            Scheduling::RoundRobin => after_leader.min(after_leader.wrapping_sub(len)),
+            Scheduling::GreedyThenOldest if rank == 0 => self.leader,
+            Scheduling::GreedyThenOldest => rank - usize::from(rank <= self.leader),
+        }
+    }
+}
+
+impl Iterator for Order {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        self.ranks.next().map(|rank| self.place(rank))
     }
 }
 

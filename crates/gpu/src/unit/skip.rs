@@ -50,7 +50,11 @@ impl<F: Family> ComputeUnit<F> {
         Ok(skipped)
     }
 
-    fn skip_access(&mut self, Touched { access, blocks, .. }: &mut Touched, memory: &mut MemorySystem) -> u64 {
+    fn skip_access(
+        &mut self,
+        Touched { access, blocks, .. }: &mut Touched,
+        memory: &mut MemorySystem,
+    ) -> u64 {
         if access.space == Space::Scalar {
             self.coalescer.split(access, self.port.block_size(Way::Scalar), blocks);
             self.traffic.scalar_transactions += blocks.len() as u64;

@@ -32,8 +32,13 @@ pub(super) struct Wavefront<W> {
     pub(super) timeline: Timeline,
     pub(super) waits: W,
     /// The instructions that it executed when it last ran ahead.
-    pub(super) early: [(Early, Turns); MAX_AHEAD],
+    pub(super) early: [Record; MAX_AHEAD],
 }
+
+/// An instruction that has been executed early, and what it asked of local memory.
+#[derive(Clone, Copy, Default)]
+#[repr(align(16))]
+pub(super) struct Record(pub(super) Early, pub(super) Turns);
 
 /// A wavefront's cycles from `since` on: it executes, then waits for `cause`, then queues for its unit.
 #[derive(Clone, Copy, Debug)]

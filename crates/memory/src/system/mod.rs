@@ -26,9 +26,24 @@ struct Entrance {
     tlb: Tlb,
     /// Whether the TLB is part of the machine, so that its misses take time.
     has_tlb: bool,
+    /// Where it is not, the page of the last access and its offset, which spare the host the table.
+    last_page: (Page, u64),
     cache: NodeId,
     hit_time: Time,
     hit_cycles: u64,
+}
+
+impl Entrance {
+    #[inline(always)]
+    fn hit_by_shortcut(&mut self, page: Page) -> Option<u64> {
+        if self.has_tlb {
+            return self.tlb.hit_by_shortcut(page);
+        }
+        if self.last_page.0 != page {
+            self.last_page = (page, self.tlb.hit_by_shortcut(page)?);
+        }
+        Some(self.last_page.1)
+    }
 }
 
 /// The caches, TLBs, networks and memories of a machine.
@@ -61,7 +76,14 @@ impl MemorySystem {
             let hit_time =
                 graph.nodes[cache].lookup + client.clock.time(tlb.map_or(0, |tlb| tlb.latency.into()));
             let hit_cycles = client.clock.next_cycle(hit_time);
-            Entrance { tlb: Tlb::new(entries, ways), has_tlb: tlb.is_some(), cache, hit_time, hit_cycles }
+            Entrance {
+                tlb: Tlb::new(entries, ways),
+                has_tlb: tlb.is_some(),
+                last_page: Default::default(),
+                cache,
+                hit_time,
+                hit_cycles,
+            }
         };
         Ok(MemorySystem {
             entrances: graph.first_levels.iter().enumerate().map(entrance).collect(),
@@ -113,11 +135,11 @@ impl MemorySystem {
     }
 
     /// Makes an access. Prefetches always give [`Response::Hit`].
-    #[inline]
+    #[inline(always)]
     pub fn access(&mut self, port: Port, request: Request, now: Time, pages: &dyn PageTable) -> Response {
         let entrance = &mut self.entrances[port.index()];
         let page = Page::new(request.space, request.address >> self.paging.page_shift);
-        let Some(offset) = entrance.tlb.hit_by_shortcut(page) else {
+        let Some(offset) = entrance.hit_by_shortcut(page) else {
             return self.translate_and_access(port, request, page, now, pages);
         };
         let (cache, address) = (entrance.cache, request.address.wrapping_add(offset));
@@ -205,7 +227,9 @@ impl MemorySystem {
     /// Makes a core forget the translations of an address space.
     pub fn flush_tlbs(&mut self, core: usize, space: u32) {
         for side in [Side::Instruction, Side::Data] {
-            self.entrances[Port::new(core, side).index()].tlb.flush(space);
+            let entrance = &mut self.entrances[Port::new(core, side).index()];
+            entrance.tlb.flush(space);
+            entrance.last_page = Default::default();
         }
         self.paging.flush(core, space);
     }

@@ -156,7 +156,12 @@ impl Timing {
             if let Some(memory) = &self.memories[id] {
                 memory.record(recorder, group, &name.dram, now);
             } else {
-                self.controllers[id].record(recorder, group, node.clock.cycle_at(now), self.held_cycles(id, now));
+                self.controllers[id].record(
+                    recorder,
+                    group,
+                    node.clock.cycle_at(now),
+                    self.held_cycles(id, now),
+                );
                 recorder.record(group, &self.hierarchy.caches[id].counters);
             }
         }

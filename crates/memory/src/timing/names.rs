@@ -35,7 +35,11 @@ impl Timing {
         Names {
             protocol: rename("mem".into(), String::new()).0,
             nodes: self.hierarchy.nodes.iter().map(names).collect(),
-            networks: self.networks().iter().map(|named| rename("noc".into(), format!("{}.", named.name))).collect(),
+            networks: self
+                .networks()
+                .iter()
+                .map(|named| rename("noc".into(), format!("{}.", named.name)))
+                .collect(),
         }
     }
 }

@@ -65,7 +65,8 @@ impl<E: Copy> Wheel<E> {
     /// The event that is likely to come next, and the entry after it in its bucket.
     #[inline]
     pub(super) fn upcoming(&self) -> Option<(E, Option<&Entry<E>>)> {
-        let first = (self.first_inside != Time::NEVER).then(|| self.buckets[bucket_of(self.first_inside)].first)?;
+        let first =
+            (self.first_inside != Time::NEVER).then(|| self.buckets[bucket_of(self.first_inside)].first)?;
         let entry = &self.entries[first as usize];
         Some((entry.event, self.entries.get(entry.next as usize)))
     }

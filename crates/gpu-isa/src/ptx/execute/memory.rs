@@ -10,7 +10,7 @@ use crate::ptx::op::{
     INTERLEAVE, LOCAL_WINDOW, Origin, Place, SHARED_WINDOW, Slot, Span, StateSpace, WARP, WINDOW_BYTES,
 };
 use crate::ptx::real;
-use crate::transfer::{number_in, sweep};
+use crate::transfer::{Window, gather_words, number_in, sweep};
 
 /// A thread's local memory, as on the hardware.
 pub(in crate::ptx) const MAX_STACK_BYTES: u32 = 512 << 10;
@@ -129,28 +129,34 @@ impl Step<'_, '_> {
         size: usize,
         mut touch: impl FnMut(usize, &mut [u8]),
     ) -> Result<(), Trap> {
-        let (space, first) = resolve(place.space, addresses[self.first_lane()]);
-        // Nearly always, all lanes are in the first one's buffer.
-        let (start, window): (u64, &mut [u8]) = match space {
-            Space::Local => (addresses[self.first_lane()] - first, self.around.local),
-            Space::Scratch => (0, &mut []),
-            _ => self
-                .around
-                .memory
-                .buffer_below(first)
-                .map_or((0, &mut []), |buffer| (buffer.address, &mut buffer.padded[..buffer.size])),
-        };
-        let missed = sweep((start, window.len()), size, addresses, self.lanes.into(), |lane, offset| {
-            touch(lane, &mut window[offset..][..size])
-        }) as u32;
+        let (lanes, Window { base, bytes }) = (self.lanes.into(), self.begin(place, kind, addresses, size));
+        let missed = sweep((base, bytes.len()), size, addresses, lanes, |lane, offset| {
+            touch(lane, &mut bytes[offset..][..size])
+        });
+        if missed == 0 { Ok(()) } else { self.visit_singly(place, addresses, missed as u32, &mut touch) }
+    }
+
+    /// Describes an access, and returns the memory that its first lane points into. Nearly always, all lanes do.
+    #[inline(always)]
+    fn begin(&mut self, place: &Place, kind: AccessKind, addresses: &[u64; WARP], size: usize) -> Window<'_> {
+        let address = addresses[self.first_lane()];
+        let (space, first) = resolve(place.space, address);
         let access = &mut *self.around.access;
         access.begin(space, kind, self.lanes.into(), size as u32);
         access.coherent = place.coherent;
-        let origin = if space == Space::Local { start } else { 0 };
+        let origin = if space == Space::Local { address - first } else { 0 };
         for (noted, address) in access.addresses.iter_mut().zip(addresses) {
             *noted = address.wrapping_sub(origin);
         }
-        if missed == 0 { Ok(()) } else { self.visit_singly(place, addresses, missed, &mut touch) }
+        let (base, bytes): (u64, &mut [u8]) = match space {
+            Space::Local => (origin, self.around.local),
+            Space::Scratch => (0, &mut []),
+            _ => match self.around.memory.buffer_below(first) {
+                Some(buffer) => (buffer.address, &mut buffer.padded[..buffer.size]),
+                None => (0, &mut []),
+            },
+        };
+        Window { base, bytes }
     }
 
     /// Serves the lanes that lie apart. If generic addresses mix spaces, the access tells of the first lane's.
@@ -191,7 +197,10 @@ impl Step<'_, '_> {
             return self.load_any(place);
         }
         let (addresses, result, mut row) = (self.addresses(place), self.op.results[0], [0; WARP]);
-        self.visit(place, AccessKind::Load, &addresses, 4, |lane, bytes| row[lane] = word(bytes))?;
+        let (lanes, window) = (self.lanes.into(), self.begin(place, AccessKind::Load, &addresses, 4));
+        if let missed @ 1.. = gather_words(window, &addresses, lanes, &mut row) {
+            self.visit_singly(place, &addresses, missed as u32, &mut |lane, bytes| row[lane] = word(bytes))?;
+        }
         self.state.registers.write_row(result.low, self.lanes, &row);
         if let Slot::Register(_) = result.high {
             let sign = if ty.is_signed() { u32::MAX } else { 0 };

@@ -14,6 +14,7 @@ use super::container::Kernel;
 use super::metadata::{CatalystParameter, CatalystPassing};
 use crate::family::{Parameters, Program, Wavefront};
 use crate::launch::{Argument, Grid, LaunchError};
+use crate::listing::Listing;
 use crate::memory::DeviceMemory;
 use crate::module::Resources;
 
@@ -289,6 +290,10 @@ impl Program for Convention {
 
         let header = Header { user_data: UserData::Values(registers), ..self.header().clone() };
         Some(Arc::new(Entry { header, code: self.entry.code.clone() }))
+    }
+
+    fn listing(&self) -> &Listing {
+        self.entry.listing()
     }
 
     fn wavefront(self: Arc<Self>, parameters: u64, number: u64) -> Box<dyn Wavefront> {
