@@ -1,8 +1,11 @@
-/* The workloads of `ergscope bench`. Each repeats for ever, and the simulator stops it. */
+/* The workloads of `ergscope bench`: `bench NAME ROUNDS`.
+ * Built freestanding, it is a 32-bit program without the C library, which Multi2Sim can run. */
 #include <stdint.h>
+#if __STDC_HOSTED__
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#endif
 
 static volatile uint64_t sink;
 
@@ -12,6 +15,7 @@ static uint32_t random_bits(void) {
     return state >> 32;
 }
 
+#if __STDC_HOSTED__
 static int compare(const void *a, const void *b) {
     uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
     return (x > y) - (x < y);
@@ -35,6 +39,7 @@ static void text(void) {
     sink += (uint64_t)strtod(end, &end) + strlen(end);
     free(copy);
 }
+#endif
 
 /* Vectorised floating point, with regular accesses. */
 static void matrix(void) {
@@ -45,7 +50,7 @@ static void matrix(void) {
     for (int i = 0; i < N; i++)
         for (int k = 0; k < N; k++)
             for (int j = 0; j < N; j++) c[i][j] += a[i][k] * b[k][j];
-    sink += c[random_bits() % N][random_bits() % N];
+    sink += (int)c[random_bits() % N][random_bits() % N];
 }
 
 /* Scattered updates of 64 MiB, which miss every cache and TLB. */
@@ -55,13 +60,24 @@ static void scatter(void) {
     for (int i = 0; i < 4096; i++) sink += cells[random_bits() % CELLS]++;
 }
 
-int main(int argc, char **argv) {
-    static const struct {
-        const char *name;
-        void (*round)(void);
-    } workloads[] = {{"sort", sort}, {"text", text}, {"matrix", matrix}, {"scatter", scatter}};
-    for (size_t i = 0; argc == 2 && i < sizeof workloads / sizeof workloads[0]; i++)
-        if (strcmp(argv[1], workloads[i].name) == 0)
-            for (;;) workloads[i].round();
-    return 2;
+static int is(const char *text, const char *name) {
+    while (*name && *name == *text) name++, text++;
+    return *name == *text;
 }
+
+int main(int argc, char **argv) {
+    if (argc != 3) return 2;
+    void (*round)(void) = is(argv[1], "matrix") ? matrix : is(argv[1], "scatter") ? scatter : 0;
+#if __STDC_HOSTED__
+    round = is(argv[1], "sort") ? sort : is(argv[1], "text") ? text : round;
+#endif
+    uint64_t rounds = 0;
+    for (const char *digit = argv[2]; *digit; digit++) rounds = 10 * rounds + (*digit - '0');
+    while (round && rounds--) round();
+    return round ? 0 : 2;
+}
+
+#if !__STDC_HOSTED__
+__asm__(".text; .globl _start; _start: pop %eax; push %esp; push %eax; call main\n"
+        "mov %eax, %ebx; mov $1, %eax; int $0x80");
+#endif

@@ -58,13 +58,31 @@ fn disasm_names_functions_and_imports() {
     scratch.refuses("disasm input.txt", &["input.txt", "not an ELF file"]);
 }
 
+/// The cells of the row of `bench`'s tables that starts with `name`. Each is a rate, or absent.
+fn rates(tables: &str, name: &str) -> Vec<Option<f64>> {
+    let row =
+        tables.lines().find_map(|row| row.strip_prefix(name)).unwrap_or_else(|| panic!("{name}: {tables}"));
+    row.split_whitespace().map(|cell| (cell != "-").then(|| cell.parse().unwrap())).collect()
+}
+
 #[test]
-fn bench_prints_two_rates_for_each_workload() {
+fn bench_times_a_command_in_both_modes_and_under_cachegrind() {
     let scratch = Scratch::new();
-    for (arguments, rows) in [("bench --instructions 100k", 5), ("bench -- sha256sum input.txt", 1)] {
-        let table = scratch.prints(arguments);
-        let rates = table.lines().skip(2).flat_map(|row| row.split_whitespace().rev().take(2));
-        assert_eq!(rates.filter(|rate| rate.parse::<f64>().is_ok()).count(), 2 * rows, "{table}");
-    }
+    let table = scratch.prints("bench -- sha256sum input.txt");
+    assert!(table.contains("Cachegrind"), "{table}");
+    assert!(matches!(rates(&table, "sha256sum")[..], [Some(_), Some(_), Some(_)]), "{table}");
     scratch.refuses("bench -- false", &["status 1"]);
+    scratch.refuses("bench --peer absent", &["absent", "no such file"]);
+    scratch.write("champsim", "");
+    scratch.refuses("bench --peer champsim", &["--trace"]);
+}
+
+#[test]
+fn bench_times_the_gpu_and_gives_multi2sim_the_workloads_that_it_can_run() {
+    let scratch = Scratch::new();
+    std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_ergscope"), scratch.path("m2s")).unwrap();
+    let tables = scratch.prints("bench --instructions 20k --gpu cypress --peer m2s");
+    assert!(matches!(rates(&tables, "sort")[..], [Some(_), Some(_), Some(_), None]), "{tables}");
+    assert!(matches!(rates(&tables, "scatter")[..], [Some(_), Some(_), Some(_), Some(_)]), "{tables}");
+    assert!(matches!(rates(&tables, "cypress")[..], [Some(_), Some(_)]), "{tables}");
 }
