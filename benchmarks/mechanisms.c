@@ -49,6 +49,8 @@ static _Alignas(4096) char data[1 << 22];
     X(taken_jumps, TIMES(9, "jmp 1f; .balign 16; 1:"))                                                     \
     X(taken_jumps_far, TIMES(9, "jmp 1f; .balign 64; 1:"))                                                 \
     X(untaken_branches, TIMES(20, "test r15, r15; jz 1f; 1:"))                                             \
+    X(untaken_then_taken, TIMES(8, "test r15, r15; jz 1f; 1: test r15, r15; jz 1f; 1: jmp 1f; .balign 64; 1:"))         \
+    X(beyond_uop_cache, TIMES(2800, "lea r8, [rdi + 1]; nop dword ptr [rax + 1]") "sub r15, 199")           \
     X(calls, "jmp 2f; .balign 32; 1: ret; .balign 32; 2:" TIMES(10, "call 1b; .nops 11"))                  \
     X(indirect_jumps, "mov ecx, 8; lea rax, [rip + 3f]; lea rbx, [rip + 4f]; 1: xchg rax, rbx; jmp rax\n" \
       ".skip 29; 3: dec ecx; jnz 1b; jmp 5f; .skip 70; 4: dec ecx; jnz 1b; 5:")                            \
@@ -56,6 +58,8 @@ static _Alignas(4096) char data[1 << 22];
     X(nops, TIMES(59, "nop"))                                                                              \
     X(carry_chain, TIMES(10, "adc rax, rbx; adc rcx, rbx"))                                                \
     X(wide_multiply, TIMES(10, "mulx r8, r9, rbx; adcx rax, r9; adox rcx, r8"))                            \
+    X(multiply_and_adds, TIMES(10, "mulx r8, r9, rbx; lea rax, [rdi + 1]; lea rcx, [rdi + 1]; lea rsi, [rdi + 1]")) \
+    X(store_and_adds, TIMES(10, "mov [rdi], rbx; lea rax, [rdi + 1]; lea rcx, [rdi + 1]; lea rsi, [rdi + 1]")) \
     X(multiply_high, TIMES(10, "mul rbx; mov rax, rdx"))                                                   \
     X(divide, "mov ebx, 3\n" TIMES(10, "add rax, 1000; cqo; idiv rbx"))                                    \
     X(to_vector_and_back, TIMES(10, "vmovd xmm0, eax; vmovd eax, xmm0"))                                   \
