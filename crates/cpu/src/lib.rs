@@ -21,6 +21,7 @@ mod thread;
 
 pub use backend::{InFlight, Stage};
 pub use config::Config;
+pub use frontend::Warmer;
 pub use probe::{Notes, Origin, Reading, Sample};
 pub use source::{Executed, Source};
 

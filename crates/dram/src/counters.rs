@@ -63,6 +63,8 @@ ergscope_engine::counters! {
         refresh_pj: "pJ",
         /// Standby energy.
         standby_pj: "pJ",
+        /// The part of the standby energy that is due to open rows.
+        open_rows_pj: "pJ",
         /// All the energy of the DRAM devices.
         total_pj: "pJ",
     }
@@ -83,13 +85,10 @@ impl Energy {
         let read_pj = energy(counters.reads, t.t_burst, s.idd4r - s.idd3n);
         let write_pj = energy(counters.writes, t.t_burst, s.idd4w - s.idd3n);
         let refresh_pj = energy(counters.refreshes, t.t_rfc, s.idd5 - s.idd3n);
-        let standby_pj = energy(counters.cycles, geometry.ranks, s.idd2n).saturating_add(energy(
-            counters.active_cycles,
-            1,
-            s.idd3n - s.idd2n,
-        ));
+        let open_rows_pj = energy(counters.active_cycles, 1, s.idd3n - s.idd2n);
+        let standby_pj = energy(counters.cycles, geometry.ranks, s.idd2n).saturating_add(open_rows_pj);
         let total_pj =
             [activate_pj, read_pj, write_pj, refresh_pj].into_iter().fold(standby_pj, u64::saturating_add);
-        Energy { activate_pj, read_pj, write_pj, refresh_pj, standby_pj, total_pj }
+        Energy { activate_pj, read_pj, write_pj, refresh_pj, standby_pj, open_rows_pj, total_pj }
     }
 }

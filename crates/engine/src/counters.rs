@@ -210,6 +210,16 @@ impl Snapshot {
         Snapshot(recorder.values, recorder.levels)
     }
 
+    /// Every count, by the places that [`Reader::places`](crate::Reader::places) names.
+    pub fn counts(&self) -> &[u64] {
+        &self.0
+    }
+
+    /// The same, for those who add estimates to them.
+    pub fn counts_mut(&mut self) -> &mut [u64] {
+        &mut self.0
+    }
+
     /// What was counted since `earlier`, with the levels as they stand.
     pub fn since(&self, earlier: &Snapshot) -> Snapshot {
         assert_eq!(self.0.len(), earlier.0.len(), "the snapshots have different layouts");

@@ -52,6 +52,11 @@ pub enum Derived {
 pub struct Reader(Vec<(usize, f64)>);
 
 impl Reader {
+    /// The places among a snapshot's counts that it sums, in the order in which they were recorded.
+    pub fn places(&self) -> impl Iterator<Item = usize> {
+        self.0.iter().map(|&(place, _)| place)
+    }
+
     /// The count in `snapshot`.
     pub fn read(&self, snapshot: &Snapshot) -> f64 {
         self.0.iter().map(|&(place, scale)| snapshot.0[place] as f64 * scale).sum()

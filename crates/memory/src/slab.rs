@@ -30,7 +30,6 @@ impl<T: Default> Slab<T> {
         self.records.len()
     }
 
-    #[cfg(test)]
     pub(crate) fn in_use(&self) -> usize {
         self.records.len() - self.free.len()
     }

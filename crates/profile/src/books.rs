@@ -1,13 +1,16 @@
 //! Charges each committed step to its thread's function, entry point and phase.
 
+use std::ops::Range;
+
 use ergscope_linux::Tid;
 
-use crate::calls::{Calls, Stack, Tree};
+use crate::calls::{Calls, NodeId, Stack, Tree};
+use crate::follower::{Transfer, Way};
 use crate::markers::{Entries, MachineMarker, Phases, ThreadMarker, Usage};
 use crate::steps::{Event, Slots};
 use crate::symbols::FunctionId;
 use crate::timeline::{Group, Timeline};
-use crate::{Counter, Counts, Options};
+use crate::{Counter, Counts, Digest, Options};
 
 /// What is open on one of the guest's threads.
 #[derive(Default)]
@@ -18,6 +21,8 @@ pub(crate) struct Thread {
     pub(crate) left_at: Option<(u32, u64)>,
     /// The time at the end of its last step that was charged.
     pub(crate) clock: f64,
+    /// Whether it has run unseen since then, in a sampled run.
+    pub(crate) is_lost: bool,
     entry: Option<OpenEntry>,
     /// Begin markers that were refused because an entry point was open, and whose ends are to come.
     nested: u32,
@@ -33,11 +38,20 @@ struct OpenEntry {
     /// The thread's totals at the start, and the time.
     start: Counts,
     since: f64,
+    /// Its instructions that a sampled run has skipped.
+    skipped: u64,
 }
 
 impl Thread {
     pub(crate) fn new(id: Tid) -> Thread {
         Thread { id, ..Thread::default() }
+    }
+
+    /// It has run without timing. Returns the seconds of that in which it said that it was idle.
+    pub(crate) fn skip(&mut self, instructions: u64, seconds: &Range<f64>) -> f64 {
+        self.clock = seconds.end;
+        self.entry.iter_mut().for_each(|entry| entry.skipped += instructions);
+        self.idle_since.map_or(0.0, |_| seconds.end - seconds.start)
     }
 
     fn add_up_spinning(&mut self) {
@@ -60,6 +74,8 @@ pub(crate) struct Books {
     weight: Counter,
     /// The first entry point that began within another.
     pub(crate) first_nested: Option<u32>,
+    /// One for each cpu during a window of a sampled run, and otherwise none.
+    pub(crate) digests: Vec<Digest>,
 }
 
 impl Books {
@@ -73,6 +89,7 @@ impl Books {
             guest_sets_tracing: false,
             weight: if timed { Counter::Cycles } else { Counter::Instructions },
             first_nested: None,
+            digests: Vec::new(),
         }
     }
 
@@ -87,6 +104,7 @@ impl Books {
         event: Event,
     ) {
         thread.clock += cost[Counter::Seconds];
+        let node = (!self.digests.is_empty()).then(|| thread.stack.node());
         if self.tracing {
             thread.stack.charge(cost, slots, cost[self.weight], &mut self.calls);
         } else {
@@ -97,6 +115,19 @@ impl Books {
             Event::Transfer(transfer) => thread.stack.transfer(transfer, self.tracing, &mut self.calls),
             Event::Marker(marker) => self.follow_marker(cpu, thread, marker),
         }
+        if let Some(node) = node {
+            let is_call = matches!(event, Event::Transfer(Transfer { way: Way::Call | Way::TailCall, .. }));
+            self.digest(cpu, node, *cost, *slots, is_call.then(|| thread.stack.node()));
+        }
+    }
+
+    /// Notes a step of the chain `node`, which may have ended in a call that makes the chain `called`.
+    #[inline(never)]
+    fn digest(&mut self, cpu: usize, node: NodeId, cost: Counts, slots: Slots, called: Option<NodeId>) {
+        let node =
+            if self.tracing { node } else { self.calls.tree.child(Tree::ROOT, FunctionId::TRACING_OFF) };
+        self.digests[cpu].add_step(node, cost, &slots);
+        called.filter(|_| self.tracing).into_iter().for_each(|node| self.digests[cpu].add_call(node));
     }
 
     #[cold]
@@ -109,7 +140,7 @@ impl Books {
     }
 
     #[inline(never)]
-    fn follow_marker(&mut self, cpu: usize, thread: &mut Thread, marker: ThreadMarker) {
+    pub(crate) fn follow_marker(&mut self, cpu: usize, thread: &mut Thread, marker: ThreadMarker) {
         thread.add_up_spinning();
         match marker {
             ThreadMarker::IdleBegin => thread.idle_since = Some(thread.stack.totals[Counter::Seconds]),
@@ -119,13 +150,14 @@ impl Books {
                 self.first_nested.get_or_insert(entry);
             }
             ThreadMarker::EntryBegin(entry) => {
-                let open = OpenEntry { entry, start: thread.stack.totals, since: thread.clock };
+                let open = OpenEntry { entry, start: thread.stack.totals, since: thread.clock, skipped: 0 };
                 thread.entry = self.tracing.then_some(open);
             }
             ThreadMarker::EntryEnd if thread.nested > 0 => thread.nested -= 1,
             ThreadMarker::EntryEnd => {
-                let Some(OpenEntry { entry, start, since }) = thread.entry.take() else { return };
-                let cost = &thread.stack.totals - &start;
+                let Some(OpenEntry { entry, start, since, skipped }) = thread.entry.take() else { return };
+                let timed = &thread.stack.totals - &start;
+                let cost = self.entries.estimate(entry, timed, skipped, &thread.stack.totals);
                 self.entries.record(entry, cpu, self.phases.current(), self.phases.spans, &cost);
                 let name = &self.entries.names.all[entry as usize];
                 self.timeline.add(Group::Entries, thread.id as usize, name, since..thread.clock);

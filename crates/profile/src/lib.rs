@@ -4,11 +4,12 @@
 //! works in two passes. As blocks execute, `follower` notices calls, returns and jumps between functions, and
 //! each ends a *step*. When the core's reading for a step has come, `steps` works out what it cost, and `books`
 //! charges that to the thread's `calls` and `markers`. `symbols` says which function an address is in, and
-//! `output` writes the files.
+//! `output` writes the files. A sampled run keeps a `digest` of each window, and charges it again for what it skips.
 
 mod books;
 mod calls;
 mod counts;
+mod digest;
 mod energy;
 mod follower;
 mod konata;
@@ -23,6 +24,7 @@ mod timeline;
 
 pub use counts::Counter;
 pub(crate) use counts::Counts;
+pub use digest::{Digest, Skipped};
 pub use konata::PipelineTrace;
 pub use markers::SavedMarkers;
 pub use options::{Charm, Multiplexing, Options, Region, Switch};

@@ -9,6 +9,8 @@ use serde_json::json;
 const MOST_SPANS: usize = 50_000;
 /// A thread that is back on its cpu within this many seconds has not left.
 const SAME_INSTANT: f64 = 1e-12;
+/// The same in a sampled run, whose cpus wait for one another at the end of a window.
+const SAME_SAMPLED_INSTANT: f64 = 2e-6;
 
 /// A group of rows. Perfetto shows it as a process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,6 +34,7 @@ pub(crate) struct Timeline {
     latest: BTreeMap<usize, usize>,
     /// For each row of kernels, when its latest ended.
     kernel_rows: Vec<f64>,
+    is_sampled: bool,
 }
 
 impl Timeline {
@@ -42,11 +45,16 @@ impl Timeline {
         }
     }
 
+    pub(crate) fn allow_for_sampling(&mut self) {
+        self.is_sampled = true;
+    }
+
     /// Adds a stretch in which a thread ran, or lengthens its last.
     pub(crate) fn add_run(&mut self, cpu: usize, thread: &str, seconds: Range<f64>) {
+        let instant = if self.is_sampled { SAME_SAMPLED_INSTANT } else { SAME_INSTANT };
         let spans = self.groups.entry(Group::Cpus).or_default();
         match self.latest.get(&cpu).and_then(|&latest| spans.get_mut(latest)) {
-            Some(span) if span.name == thread && seconds.start - span.seconds.end < SAME_INSTANT => {
+            Some(span) if span.name == thread && seconds.start - span.seconds.end < instant => {
                 span.seconds.end = seconds.end
             }
             _ => {

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ergscope_results::{Error, Folder, Results, Stats};
 
+use crate::sampling;
 use crate::style::{Ink, Style};
 use crate::summary::ending_text;
-use crate::text::{command_line, cut, grouped, ratio, significant};
+use crate::text::{command_line, cut, grouped, ratio, significant, wrap};
 
 const NAME_WIDTH: usize = 40;
 const VALUE_WIDTH: usize = 14;
@@ -59,6 +60,12 @@ pub fn diff(folders: [&Folder; 2], rows: usize, style: Style) -> Result<String, 
         [functions(folders[0], cost)?, functions(folders[1], cost)?],
     );
     report.costs(&format!("Kernels, by {cost}"), results.map(|results| kernels(results, cost)));
+    for (label, stats) in ["A", "B"].into_iter().zip(stats) {
+        if let Some(notice) = sampling::notice(stats) {
+            report.lines.push(String::new());
+            report.lines.extend(wrap(&format!("{label}: {notice}"), NAME_WIDTH + 2 * VALUE_WIDTH));
+        }
+    }
     Ok(report.lines.join("\n") + "\n")
 }
 

@@ -10,6 +10,7 @@ mod diff;
 mod figures;
 mod markup;
 mod page;
+mod sampling;
 mod scene;
 mod slots;
 mod study;

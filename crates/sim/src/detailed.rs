@@ -43,6 +43,8 @@ pub(crate) struct Cpu {
     pub(crate) thread: usize,
     /// The program that it runs, and its counts when that was last charged.
     pub(crate) tenant: Option<(usize, Totals)>,
+    /// The program that it runs, or last ran.
+    pub(crate) last_program: usize,
     last_thread: Option<Tid>,
 }
 
@@ -61,6 +63,7 @@ impl Detailed {
                 core,
                 thread,
                 tenant: None,
+                last_program: 0,
                 last_thread: None,
             }));
         }
@@ -221,6 +224,13 @@ impl Detailed {
         }
     }
 
+    /// Every cpu has drained: lets the prefetches that are still in flight land.
+    pub(crate) fn quieten(&mut self, software: &mut Software) {
+        while !self.memory.is_quiet() && self.memory.next_event() != Time::NEVER {
+            self.advance_to(self.memory.next_event().max(self.timeline.now), software);
+        }
+    }
+
     /// No core has anything to run: time jumps, or the phase is over.
     fn idle(&mut self, software: &mut Software) -> Pause {
         if !software.may_run() {
@@ -283,12 +293,15 @@ impl Detailed {
                     self.timeline.now,
                 );
                 state.tenant = Some((program, core.totals(state.thread)));
+                state.last_program = program;
             }
             _ if was_running => {
                 core.stop(state.thread, self.timeline.now);
                 if kernel.running(cpu).is_none() {
                     // A thread that has slept comes back through the scheduler, even if it is the same one.
                     state.last_thread = Some(Tid::MAX);
+                } else if software.is_draining && trap.is_none() {
+                    core.forget_drain(state.thread);
                 }
             }
             _ => {}

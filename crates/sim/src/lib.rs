@@ -1,7 +1,7 @@
 //! Builds a machine and runs programs on it.
 //!
 //! `software` is the guests and their kernel. `functional` runs it with no timing, and `detailed` runs it on
-//! cores and caches. [`Simulation`] takes a run through its phases and reads the counters.
+//! cores and caches. `sampling` alternates between the two. [`Simulation`] takes a run through its phases and reads the counters.
 
 mod accelerator;
 mod champsim;
@@ -15,6 +15,7 @@ mod options;
 mod platform;
 mod profiling;
 mod programs;
+mod sampling;
 mod simulation;
 mod software;
 mod timed_gpu;

@@ -34,8 +34,8 @@ pub struct Options {
 impl Options {
     pub(crate) fn interval_cycles(&self) -> u64 {
         let default = match self.mode {
-            Mode::Detailed | Mode::Sampled => 1_000_000,
-            Mode::Functional => 10_000_000,
+            Mode::Detailed => 1_000_000,
+            Mode::Sampled | Mode::Functional => 10_000_000,
         };
         self.interval.unwrap_or(default).max(1)
     }

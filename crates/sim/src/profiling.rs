@@ -30,7 +30,7 @@ impl Software {
     }
 
     /// If the profiler wants every cpu drained, holds back the rest of the phase, which then seems to be over.
-    fn heed_profiler(&mut self) {
+    pub(crate) fn heed_profiler(&mut self) {
         if self.profiler.wants_drain() {
             self.held.get_or_insert(self.limit - self.executed);
             self.limit = self.executed;
@@ -156,7 +156,7 @@ impl Detailed {
         self.cpus.iter().map(|cpu| self.cores[cpu.core].totals(cpu.thread).instructions).sum()
     }
 
-    fn cpus_of(&self, core: usize) -> std::ops::Range<usize> {
+    pub(crate) fn cpus_of(&self, core: usize) -> std::ops::Range<usize> {
         self.cpus.partition_point(|cpu| cpu.core < core)..self.cpus.partition_point(|cpu| cpu.core <= core)
     }
 
@@ -188,6 +188,7 @@ impl Detailed {
             let reading = self.reading(sibling);
             software.profiler.share_core(sibling, &reading, rank.map(|rank| (rank, running)));
             if sibling == cpu && rank.is_some() {
+                software.profiler.retrace(cpu, &mut software.kernel);
                 software.profiler.arrive(cpu, &software.kernel, self.timeline.seconds(), Some(&reading));
             }
         }

@@ -14,6 +14,7 @@ use crate::champsim::{self, Traces};
 use crate::checkpoint::Past;
 use crate::observe::Maps;
 use crate::programs::Programs;
+use crate::sampling::Roster;
 
 pub(crate) struct Software {
     pub(crate) kernel: Kernel,
@@ -31,6 +32,10 @@ pub(crate) struct Software {
     pub(crate) limit: u64,
     /// The instructions left in the phase, while a marker or the region of interest holds it up.
     pub(crate) held: Option<u64>,
+    /// Whether a sampled run has asked every cpu to drain.
+    pub(crate) is_draining: bool,
+    /// Who runs where, in a sampled run.
+    pub(crate) roster: Option<Roster>,
     /// Blocks handed to cores. Unlike `executed`, it grows during a long `rep` instruction.
     pub(crate) blocks: u64,
     /// For each cpu, the trap that it drains for.
@@ -61,6 +66,8 @@ impl Software {
             executed: 0,
             limit: 0,
             held: None,
+            is_draining: false,
+            roster: None,
             profiler: Profiler::new(Default::default(), kernel.cpus(), false),
             blocks: 0,
             traps: vec![None; kernel.cpus()],
@@ -72,7 +79,7 @@ impl Software {
     /// Whether the phase may execute more instructions.
     #[inline]
     pub(crate) fn may_run(&self) -> bool {
-        self.executed < self.limit && self.kernel.ending().is_none()
+        self.executed < self.limit && !self.is_draining && self.kernel.ending().is_none()
     }
 
     /// Takes a cpu through the kernel, by way of the GPU's runtime if it trapped in one of its libraries.
@@ -116,6 +123,9 @@ impl Source for Software {
         self.traps[cpu] = outcome.trap;
         if self.trace.executed == 0 {
             return None;
+        }
+        if let Some(roster) = &mut self.roster {
+            roster.block(cpu, &self.kernel, &self.trace, outcome.trap);
         }
         self.maps.count_block(&self.trace, &self.kernel, cpu);
         let mappings = self.kernel.memory().shootdowns(self.kernel.space_of(cpu)?);

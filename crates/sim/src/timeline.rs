@@ -24,6 +24,11 @@ impl Timeline {
         self.now.nanos().saturating_add(self.skipped_ns)
     }
 
+    /// The same clocks at another time, with no sleep between.
+    pub(crate) fn at(&self, now: Time) -> Timeline {
+        Timeline { now, ..*self }
+    }
+
     /// The guest's clock, in seconds.
     pub(crate) fn seconds(&self) -> f64 {
         self.now.seconds() + self.skipped_ns as f64 * 1e-9

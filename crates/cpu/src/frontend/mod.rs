@@ -5,10 +5,12 @@
 mod feed;
 mod fetch;
 mod uop_cache;
+mod warming;
 
 use std::collections::VecDeque;
 
 pub(crate) use uop_cache::UopCache;
+pub use warming::Warmer;
 
 use self::uop_cache::Cursor;
 use crate::Config;

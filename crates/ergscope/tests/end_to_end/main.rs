@@ -23,6 +23,7 @@ mod packing;
 mod power;
 mod profile;
 mod programs;
+mod sampling;
 #[cfg(feature = "slow-tests")]
 mod slow;
 #[cfg(feature = "slow-tests")]

@@ -74,6 +74,11 @@ fn the_examples_of_profiling_work() {
 }
 
 #[test]
+fn the_examples_of_sampling_work() {
+    follow("sampling.md");
+}
+
+#[test]
 fn the_examples_of_power_work() {
     follow("power.md");
 }

@@ -107,23 +107,52 @@ impl Paging {
 
     /// Begins at the lowest table that the walk cache knows.
     fn start(&mut self, id: u32) -> u32 {
-        let walk = &mut self.walks[id];
-        let Miss { port, request, .. } = walk.misses[0];
+        let Miss { port, request, .. } = self.walks[id].misses[0];
+        self.walks[id].shift = self.first_shift(port, request);
+        id
+    }
+
+    fn first_shift(&mut self, port: Port, request: Request) -> u32 {
         let walker = &mut self.mmus[port.core()].walker;
         let mut lower_tables = (self.page_shift..TOP_SHIFT).step_by(INDEX_BITS as usize);
-        walk.shift = lower_tables
+        let shift = lower_tables
             .find(|&shift| walker.cache.find(table(request, shift)).is_some())
             .unwrap_or(TOP_SHIFT);
-        walker.counters.skipped_levels += u64::from((TOP_SHIFT - walk.shift) / INDEX_BITS);
-        id
+        walker.counters.skipped_levels += u64::from((TOP_SHIFT - shift) / INDEX_BITS);
+        shift
+    }
+
+    fn entry_address(&mut self, request: Request, shift: u32) -> u64 {
+        let index = (request.address >> shift) & ((1 << INDEX_BITS) - 1);
+        self.frames.table(table(request, shift)) + index * ENTRY_BYTES
+    }
+
+    /// A whole walk in no time. `read` gets the physical address of each entry.
+    pub(crate) fn walk_at_once(
+        &mut self,
+        port: Port,
+        request: Request,
+        page: Page,
+        offset: u64,
+        mut read: impl FnMut(u64),
+    ) {
+        let mut shift = self.first_shift(port, request);
+        read(self.entry_address(request, shift));
+        while shift > self.page_shift {
+            shift -= INDEX_BITS;
+            self.mmus[port.core()].walker.cache.refill(table(request, shift), 0);
+            read(self.entry_address(request, shift));
+        }
+        if let Some(second) = self.mmus[port.core()].second_level(port.side()) {
+            second.tlb.refill(page, offset);
+        }
     }
 
     /// The access that started a walk, and the physical address of the entry that it reads next.
     pub(crate) fn next_read(&mut self, id: u32) -> (Miss, u64) {
         let (miss @ Miss { port, request, .. }, shift) = (self.walks[id].misses[0], self.walks[id].shift);
         self.mmus[port.core()].walker.counters.reads += 1;
-        let index = (request.address >> shift) & ((1 << INDEX_BITS) - 1);
-        (miss, self.frames.table(table(request, shift)) + index * ENTRY_BYTES)
+        (miss, self.entry_address(request, shift))
     }
 
     /// An entry has been read. Returns whether it led to another table.

@@ -3,6 +3,7 @@
 mod blocks;
 mod bypass;
 mod clocks;
+mod warming;
 
 use std::sync::OnceLock;
 

@@ -13,6 +13,7 @@ mod names;
 mod prefetching;
 mod probes;
 mod transaction;
+mod warming;
 mod wheel;
 mod write_through;
 
@@ -82,6 +83,8 @@ pub(crate) struct Timing {
     /// Requests served so far.
     served: u64,
     page_shift: u32,
+    /// Whether the access in hand, and so its prefetches, take no time.
+    is_warming: bool,
 }
 
 impl Timing {
@@ -102,6 +105,7 @@ impl Timing {
             events: Wheel::new(),
             now: Time::ZERO,
             served: 0,
+            is_warming: false,
             page_shift: page_size.trailing_zeros(),
         }
     }

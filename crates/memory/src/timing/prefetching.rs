@@ -40,6 +40,9 @@ impl Timing {
         {
             return;
         }
+        if self.is_warming {
+            return self.serve_at_once(cache, Demand { address, need, speculative: true }, cause);
+        }
         if !controller.has_spare_mshr() {
             controller.counters.dropped_prefetches += 1;
             return;

@@ -6,3 +6,4 @@ mod coherence;
 mod graphs;
 mod paging;
 mod presets;
+mod warming;

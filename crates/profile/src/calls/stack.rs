@@ -8,7 +8,7 @@ use super::tree::{NodeId, Tree};
 use crate::Counts;
 use crate::follower::{Transfer, Way};
 use crate::steps::Slots;
-use crate::symbols::FunctionId;
+use crate::symbols::{FunctionId, OpenCall};
 
 /// Beyond this depth, or this many tail calls in a row, a call takes the place of its caller.
 const DEEPEST: usize = 1 << 16;
@@ -122,6 +122,50 @@ impl Stack {
         }
     }
 
+    /// The chain of its open calls.
+    pub(crate) fn node(&self) -> NodeId {
+        self.frames.last().map_or(Tree::ROOT, |frame| frame.node)
+    }
+
+    /// The thread goes on unseen, so what its open calls cost will not be known.
+    pub(crate) fn lose_track(&mut self, calls: &mut Calls) {
+        for frame in &mut self.frames {
+            calls.account(frame.function).unseen_calls += f64::from(std::mem::take(&mut frame.counted));
+        }
+    }
+
+    /// Takes up the thread again. `found` is what its stack holds, innermost first, below the function `root`.
+    /// Frames that agree with that stay, and so do those further out.
+    pub(crate) fn rebuild(&mut self, mut found: &[OpenCall], root: Option<FunctionId>, calls: &mut Calls) {
+        let Some(outermost) = found.last() else { return };
+        let mut kept = self.frames.iter().take_while(|frame| frame.stack > outermost.stack).count();
+        // Where counting began within a function, the chains start there for as long as it is open.
+        if let [first] = &self.frames[..kept]
+            && first.kind == Kind::Visit
+            && Some(first.function) != root
+        {
+            match found.iter().rposition(|call| call.function == first.function) {
+                Some(place) => found = &found[..place],
+                None => kept = 0,
+            }
+        }
+        for &OpenCall { function, stack } in found.iter().rev() {
+            // Tail calls leave several frames at one address.
+            let mut here = self.frames[kept..].iter().take_while(|frame| frame.stack == stack);
+            match here.position(|frame| frame.function == function) {
+                Some(place) => kept += place + 1,
+                None => {
+                    (kept..self.frames.len()).for_each(|_| self.pop(calls));
+                    self.push(Transfer { way: Way::Call, function, stack }, Kind::Call, false, calls);
+                    let account = calls.account(function);
+                    account.unseen_calls += f64::from(account.count() == 0.0);
+                    kept = self.frames.len();
+                }
+            }
+        }
+        (kept..self.frames.len()).for_each(|_| self.pop(calls));
+    }
+
     /// Ends every open call with what it has cost so far.
     pub(crate) fn close(&mut self, calls: &mut Calls) {
         (0..self.frames.len()).for_each(|_| self.pop(calls));
@@ -142,7 +186,7 @@ impl Stack {
             self.open.resize(function.index() + 1, 0);
         }
         self.open[function.index()] += 1;
-        let node = calls.tree.child(self.frames.last().map_or(Tree::ROOT, |frame| frame.node), function);
+        let node = calls.tree.child(self.node(), function);
         self.frames.push(Frame { start: self.totals, stack, function, node, kind, counted });
     }
 
@@ -156,6 +200,8 @@ impl Stack {
         *open -= 1;
         if *open == 0 {
             account.total += &cost;
+        } else {
+            account.is_recursive = true;
         }
         self.frames.pop();
     }

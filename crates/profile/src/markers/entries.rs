@@ -9,6 +9,8 @@ use crate::{Counter, Counts, Multiplexing};
 
 /// Beyond this, only the rows for the whole run on all cpus are added.
 const MOST_ROWS: usize = 50_000;
+/// An entry point's skipped work is priced by about this many of its latest timed instructions.
+const REMEMBERED_INSTRUCTIONS: f64 = 200_000.0;
 
 /// The entry point that stands for a whole span of a phase.
 pub(crate) const OVERVIEW: u32 = u32::MAX;
@@ -33,12 +35,30 @@ pub(crate) struct Entries {
     pub(crate) names: Names,
     pub(crate) rows: BTreeMap<Key, Row>,
     pub(crate) multiplexer: Option<Multiplexer>,
+    /// For each entry point, what its timed work has cost of late.
+    recent: Vec<Counts>,
 }
 
 impl Entries {
     pub(crate) fn new(multiplexing: Option<Multiplexing>, cpus: usize) -> Entries {
         let multiplexer = multiplexing.map(|settings| Multiplexer::new(settings, cpus));
-        Entries { names: Names::default(), rows: BTreeMap::new(), multiplexer }
+        Entries { names: Names::default(), rows: BTreeMap::new(), multiplexer, recent: Vec::new() }
+    }
+
+    /// The cost of a call, of which a sampled run has `skipped` some instructions. They cost what the entry
+    /// point's timed ones do or, if none has been timed, those of its `thread`.
+    pub(crate) fn estimate(&mut self, entry: u32, timed: Counts, skipped: u64, thread: &Counts) -> Counts {
+        self.recent.resize(self.recent.len().max(entry as usize + 1), Counts::default());
+        let recent = &mut self.recent[entry as usize];
+        let kept = REMEMBERED_INSTRUCTIONS / (REMEMBERED_INSTRUCTIONS + timed[Counter::Instructions]);
+        *recent = Counts(std::array::from_fn(|counter| recent.0[counter] * kept + timed.0[counter]));
+        let like = if recent[Counter::Instructions] > 0.0 { recent } else { thread };
+        let factor = skipped as f64 / like[Counter::Instructions].max(1.0);
+        let mut cost = Counts(like.0.map(|count| (count * factor).round()));
+        cost[Counter::Instructions] = skipped as f64;
+        cost[Counter::Seconds] = like[Counter::Seconds] * factor;
+        cost += &timed;
+        cost
     }
 
     /// Records a call that ended on `cpu`, in `phase`, after `spans` spans of phases had ended.

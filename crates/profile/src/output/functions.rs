@@ -29,11 +29,11 @@ pub(super) fn table(calls: &Calls, names: &[Name], counters: &[Counter]) -> Vec<
     for (account, name) in rows {
         table.text(&name.function);
         table.text(&name.module);
-        table.number(account.calls.calls as f64);
+        table.number(account.count());
         for &counter in counters {
             table.number(account.own[counter]);
             table.number(account.total[counter]);
-            table.spread(account.calls.summary(counter as usize));
+            table.spread(account.summary(counter));
         }
         account.slots[..causes.len()].iter().for_each(|&slots| table.number(slots as f64));
         table.end_row();

@@ -16,9 +16,19 @@ const HOTTEST: usize = 1000;
 /// that had several times as many are read.
 const CYCLES_WORTH_A_DEBUG_FILE: u64 = 10_000_000;
 
-/// Sampled cycles, by module, linked address and function.
+/// A module and a linked address.
+pub(crate) type SampleKey = (usize, u64);
+
+/// Sampled cycles, each with their function.
 #[derive(Default)]
-pub(crate) struct Samples(FxHashMap<(usize, u64), (FunctionId, u64)>);
+pub(crate) struct Samples(FxHashMap<SampleKey, (FunctionId, u64)>);
+
+impl Samples {
+    /// Adds to an instruction that has been sampled before.
+    pub(crate) fn add(&mut self, key: SampleKey, cycles: u64) {
+        self.0.entry(key).and_modify(|sampled| sampled.1 += cycles);
+    }
+}
 
 pub(crate) struct HotLine {
     pub(crate) file: String,
@@ -29,10 +39,16 @@ pub(crate) struct HotLine {
 
 impl Symbols {
     /// Adds a sample whose address lies in `region`.
-    pub(crate) fn add_sample(&mut self, samples: &mut Samples, region: &Region, sample: Sample) {
-        let Some(key) = self.in_module(region, sample.address) else { return };
+    pub(crate) fn add_sample(
+        &mut self,
+        samples: &mut Samples,
+        region: &Region,
+        sample: Sample,
+    ) -> Option<SampleKey> {
+        let key = self.in_module(region, sample.address)?;
         let new = || (self.locate(Some(region), sample.address).function.unwrap_or(FunctionId::NONE), 0);
         samples.0.entry(key).or_insert_with(new).1 += sample.cycles;
+        Some(key)
     }
 
     pub(crate) fn hot_lines(&self, samples: &Samples) -> Vec<HotLine> {

@@ -7,14 +7,17 @@ mod bounds;
 mod elf;
 mod lines;
 mod names;
+mod unwind;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bounds::{Bounds, Role};
 use ergscope_vm::{FileId, Region};
-pub(crate) use lines::{HotLine, Samples};
+pub(crate) use lines::{HotLine, SampleKey, Samples};
 pub(crate) use names::Name;
+pub(crate) use unwind::OpenCall;
+use unwind::UnwindTable;
 
 /// A function that has run. The same file has the same functions in every process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -67,6 +70,8 @@ struct Module {
     bounds: Bounds,
     /// The functions that have run, by their piece of `bounds`.
     functions: BTreeMap<usize, FunctionId>,
+    /// Read when a stack is first unwound through the file.
+    unwind_table: Option<UnwindTable>,
 }
 
 impl Module {
@@ -135,7 +140,8 @@ impl Symbols {
         let module = *self.by_file.entry((file, region.name.clone())).or_insert_with(|| {
             let bounds =
                 Bounds::read(&elf::find(file, &region.name).unwrap_or_default(), self.wanted.as_deref());
-            self.modules.push(Module { file, path: region.name.clone(), bounds, functions: BTreeMap::new() });
+            let (path, functions) = (region.name.clone(), BTreeMap::new());
+            self.modules.push(Module { file, path, bounds, functions, unwind_table: None });
             self.modules.len() - 1
         });
         Some((

@@ -15,8 +15,10 @@ use std::ops::RangeInclusive;
 use ergscope_results::Folder;
 
 use crate::chart::curves::{self, Curve};
+use crate::chart::{LINE, MARGIN};
 use crate::data::Data;
-use crate::scene::{Format, Scene};
+use crate::sampling;
+use crate::scene::{Anchor, Format, Scene, Text};
 
 pub(crate) const PIXELS_PER_MM: f64 = 96.0 / 25.4;
 const TIMED: &str = "a run in detailed mode";
@@ -144,6 +146,10 @@ impl Figure {
                     if options.during_kernels { KERNELS } else { self.needs }
                 ),
             }));
+        }
+        if sampling::is_estimated(&folder.results().stats) {
+            let corner = (scene.width - MARGIN, scene.grow(LINE) + LINE / 2.0);
+            scene.text(Text::new(corner, Anchor::End, "Estimated by sampling").small());
         }
         Ok(scene.render(format))
     }

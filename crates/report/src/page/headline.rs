@@ -6,12 +6,11 @@ use super::{HALF, figure, grid, verdicts};
 use crate::data::Data;
 use crate::figures::slots;
 use crate::markup::Markup;
+use crate::sampling;
 use crate::summary::{ending_text, is_gpu_alone};
-use crate::text::{command_line, cut, duration, grouped, percent, quantity, ratio, rounded};
+use crate::text::{command_line, cut, duration, grouped, quantity, ratio, rounded};
 
 const CELSIUS_ZERO: f64 = 273.15;
-/// Only a sampled run has this statistic.
-const SAMPLING_ERROR: &str = "sampling.cpi_error";
 
 pub(super) fn subject(run: &Run, width: usize) -> String {
     match run.programs.as_slice() {
@@ -28,7 +27,7 @@ pub(super) fn write(page: &mut Markup, data: &Data) {
     for notice in notices(data) {
         page.leaf("p", &[("class", "notice")], &cut(&notice, 2000));
     }
-    let about = if data.stats.get(SAMPLING_ERROR).is_some() { "≈ " } else { "" };
+    let about = if sampling::is_estimated(data.stats) { "≈ " } else { "" };
     write_tiles(page, about, tiles(data));
     verdicts::write(page, data);
     page.append(&grid(|page| {
@@ -65,12 +64,7 @@ fn setting(run: &Run) -> String {
 }
 
 fn notices(data: &Data) -> Vec<String> {
-    let sampled = data.stats.get(SAMPLING_ERROR).map(|error| {
-        format!(
-            "This run was sampled, so all on this page is an estimate. CPI is within {}, at 95% confidence.",
-            percent(error)
-        )
-    });
+    let sampled = sampling::notice(data.stats);
     let warned = data.run.warnings.first().map(|first| match data.run.warnings.len() {
         1 => format!("Warning: {first}"),
         count => format!("The first of {count} warnings, which are listed at the end: {first}"),

@@ -8,9 +8,9 @@ mod tables;
 pub(crate) use bottleneck::reason;
 use ergscope_results::{Ending, Mode, Results, Run, Stats};
 
-use crate::slots;
 use crate::style::{Ink, Style};
 use crate::text::{command_line, cut, duration, grouped, percent, ratio, rounded, wrap};
+use crate::{sampling, slots};
 
 /// The width of everything below the title, which is indented by two.
 const WIDTH: usize = 76;
@@ -21,6 +21,7 @@ pub fn summary(results: &Results, style: Style) -> String {
     let Results { run, stats } = results;
     let is_timed = run.mode != Mode::Functional && slots::total(stats) > 0.0;
     let mut sections = vec![ending(run, style), headline(results, style)];
+    sections.extend(sampling::notice(stats).map(|notice| wrap(&notice, WIDTH)));
     if is_timed {
         sections.push(slot_bar(stats, style));
         sections.push(tables::misses(stats).lines(style));
@@ -101,13 +102,18 @@ fn headline(Results { run, stats }: &Results, style: Style) -> Vec<String> {
         first => format!("after {} that are not counted", rounded(first as f64)),
     };
     let mut lines = vec![row("Instructions", grouped(instructions), uncounted)];
+    let estimate = |name: &str, value: String, note: String| row(name, sampling::about(stats, value), note);
     if let (Some(seconds), Some(cycles)) = (stats.get("time.seconds"), stats.get("cpu.cycles")) {
         let summed = if tables::busy_cores(stats).len() > 1 { ", summed over cores" } else { "" };
-        lines.push(row("Simulated time", duration(seconds), format!("{} cycles{summed}", grouped(cycles))));
+        lines.push(estimate(
+            "Simulated time",
+            duration(seconds),
+            format!("{} cycles{summed}", grouped(cycles)),
+        ));
         // Over cores of several kinds, the width is a mean.
         let width = (10.0 * ratio(slots::total(stats), cycles)).round() / 10.0;
         let note = format!("instructions per cycle, with {width} dispatch slots");
-        lines.push(row("IPC", format!("{:.2}", ratio(instructions, cycles)), note));
+        lines.push(estimate("IPC", format!("{:.2}", ratio(instructions, cycles)), note));
     } else {
         let counts = [
             ("System calls", "os.system_calls"),
@@ -118,7 +124,7 @@ fn headline(Results { run, stats }: &Results, style: Style) -> Vec<String> {
             counts.iter().filter_map(|(label, name)| Some(row(label, grouped(stats.get(name)?), "".into()))),
         );
     }
-    lines.extend(energy::rows(stats).into_iter().map(|(name, value, note)| row(name, value, note)));
+    lines.extend(energy::rows(stats).into_iter().map(|(name, value, note)| estimate(name, value, note)));
     lines
 }
 

@@ -65,6 +65,10 @@ pub(super) struct AccessCounter {
     /// The name of each slot's region, and the slots that are in use.
     names: Vec<Option<Arc<str>>>,
     used: Vec<usize>,
+    /// During a window of a sampled run, its loads and stores by region.
+    window: Option<BTreeMap<u64, [u64; 2]>>,
+    /// For each region of the last window: its accesses for each instruction, and the fractions not yet added.
+    pattern: Vec<(u64, [f64; 2], [f64; 2])>,
 }
 
 const EMPTY: Slot = Slot { number: NO_REGION, counts: [0; 2] };
@@ -83,6 +87,8 @@ impl AccessCounter {
             slots: Box::new([EMPTY; SLOTS]),
             names: vec![None; SLOTS],
             used: Vec::new(),
+            window: None,
+            pattern: Vec::new(),
         }
     }
 
@@ -128,6 +134,38 @@ impl AccessCounter {
         let region = self.map.regions.entry(number << self.shift).or_default();
         region.offer_name(self.names[place].take().unwrap_or_default(), counts[0] + counts[1]);
         region.add(self.period, counts);
+        if let Some(window) = &mut self.window {
+            let sums = window.entry(number << self.shift).or_default();
+            *sums = [sums[0] + counts[0], sums[1] + counts[1]];
+        }
+    }
+
+    pub(super) fn begin_window(&mut self) {
+        self.flush();
+        self.window = Some(BTreeMap::new());
+    }
+
+    pub(super) fn end_window(&mut self, instructions: u64) {
+        self.flush();
+        let rates = |counts: [u64; 2]| counts.map(|count| count as f64 / instructions.max(1) as f64);
+        let window = self.window.take().into_iter().flatten();
+        self.pattern = window.map(|(address, counts)| (address, rates(counts), [0.5; 2])).collect();
+    }
+
+    /// Counts the accesses that the last window would have made in so many instructions.
+    pub(super) fn extrapolate(&mut self, instructions: u64) {
+        for (address, rates, owed) in &mut self.pattern {
+            let due = [0, 1].map(|kind| owed[kind] + rates[kind] * instructions as f64);
+            *owed = due.map(f64::fract);
+            let counts = due.map(|count| count as u64);
+            if counts != [0; 2] {
+                self.map
+                    .regions
+                    .entry(*address >> self.shift << self.shift)
+                    .or_default()
+                    .add(self.period, counts);
+            }
+        }
     }
 
     fn flush(&mut self) {

@@ -69,6 +69,19 @@ impl Maps {
         }
     }
 
+    /// A sampled run starts a window, whose accesses will stand for those that it skips next.
+    pub(crate) fn begin_window(&mut self) {
+        self.cpu.begin_window();
+    }
+
+    pub(crate) fn end_window(&mut self, instructions: u64) {
+        self.cpu.end_window(instructions);
+    }
+
+    pub(crate) fn extrapolate(&mut self, instructions: u64) {
+        self.cpu.extrapolate(instructions);
+    }
+
     /// Counts the accesses of the GPU's last cycle.
     #[inline]
     pub(crate) fn count_gpu(&mut self, gpu: &mut Gpu, memory: &DeviceMemory) {

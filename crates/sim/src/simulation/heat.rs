@@ -75,6 +75,8 @@ impl Simulation {
         if let Some(detailed) = &mut self.detailed {
             detailed.settle(&mut self.software);
         }
-        Snapshot::take(|recorder| self.record(recorder))
+        let mut snapshot = Snapshot::take(|recorder| self.record(recorder));
+        self.sampler.iter_mut().for_each(|sampler| sampler.complete(&mut snapshot));
+        snapshot
     }
 }

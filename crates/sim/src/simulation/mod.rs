@@ -5,6 +5,7 @@ mod heat;
 mod launches;
 mod observing;
 mod replaying;
+mod sampled;
 mod steering;
 
 use std::path::Path;
@@ -22,6 +23,7 @@ use crate::gpu_trace::GpuTrace;
 use crate::meter::Meter;
 use crate::observe::{Maps, Observations, Observer};
 use crate::profiling::Tracing;
+use crate::sampling::Sampler;
 use crate::software::{Pause, Software};
 use crate::{Launched, Mode, Options, platform};
 
@@ -120,6 +122,8 @@ pub struct Simulation {
     detailed: Option<Detailed>,
     /// Likewise.
     power: Option<Power>,
+    /// Only in sampled mode.
+    sampler: Option<Sampler>,
     layout: Layout,
     /// From the start of a detailed measurement.
     observer: Option<Observer>,
@@ -132,10 +136,11 @@ pub struct Simulation {
     ending: Option<Ending>,
 }
 
-/// Every statistic of a detailed run on `machine`, with those of a mix's first two programs.
+/// Every statistic of a sampled run on `machine`, with those of a mix's first two programs.
 pub fn definitions(machine: &Machine) -> Result<Vec<Definition>, Error> {
     let kernel = Kernel::new(platform::of(machine))?;
-    Ok(Simulation::of(machine, Software::new(kernel, machine, 2), Options::default())?.definitions())
+    let options = Options { mode: Mode::Sampled, ..Options::default() };
+    Ok(Simulation::of(machine, Software::new(kernel, machine, 2), options)?.definitions())
 }
 
 impl Simulation {
@@ -177,6 +182,7 @@ impl Simulation {
             functional: Functional::new(machine),
             detailed: detailed.transpose().map_err(|error| machine.locate(&error))?,
             power: (options.mode != Mode::Functional).then(|| heat::power_of(machine)).transpose()?,
+            sampler: None,
             layout: Layout::default(),
             observer: None,
             phase: Phase::Skip,
@@ -189,6 +195,7 @@ impl Simulation {
             simulation.build_gpu()?;
         }
         simulation.layout = Layout::of(|recorder| simulation.record(recorder));
+        simulation.bind_sampler();
         simulation.bind_power();
         Ok(simulation.with_profile(profile::Options::default()))
     }
@@ -305,6 +312,7 @@ impl Simulation {
 
     /// Ends the run, wherever it is.
     pub fn finish(mut self) -> Finished {
+        self.stop_sampling();
         self.settle_power();
         let observations = self.finish_observing();
         let last_interval = self.close_interval();
@@ -351,6 +359,10 @@ impl Simulation {
         let tracing = self.tracing.as_mut().filter(|_| matches!(self.phase, Phase::Measure(_)));
         match (&self.phase, &mut self.detailed) {
             (Phase::Skip, _) | (_, None) => self.functional.run(&mut self.software, until),
+            (Phase::Measure(_), Some(detailed)) if self.sampler.is_some() => {
+                let until = detailed.clock.time(until).min(step).min(observation);
+                self.run_sampled(until)
+            }
             (_, Some(detailed)) => detailed.run_profiled(
                 &mut self.software,
                 detailed.clock.time(until).min(step).min(observation),
@@ -460,6 +472,9 @@ impl Simulation {
     /// The GPU comes last, because it may join during the run.
     fn record(&self, recorder: &mut Recorder) {
         self.software.kernel.record(recorder);
+        if self.options.mode == Mode::Sampled {
+            Sampler::record(self.sampler.as_ref(), recorder);
+        }
         self.power.iter().for_each(|power| power.record(recorder));
         match &self.detailed {
             Some(detailed) => detailed.record(recorder, &self.software),

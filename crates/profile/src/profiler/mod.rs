@@ -1,5 +1,7 @@
 //! What a simulation tells the profile.
 
+mod sampled;
+
 use std::collections::BTreeMap;
 
 use ergscope_cpu::{Notes, Origin, Reading};
@@ -270,8 +272,11 @@ impl Profiler {
                 self.cpus[cpu].steps.commit(readings);
                 readings.clear();
                 for sample in samples.drain(..).filter(|_| self.recording && self.books.tracing) {
-                    if let Some(region) = kernel.region_at(cpu, sample.address) {
-                        self.symbols.add_sample(&mut self.samples, region, sample);
+                    if let Some(region) = kernel.region_at(cpu, sample.address)
+                        && let Some(key) = self.symbols.add_sample(&mut self.samples, region, sample)
+                        && let Some(digest) = self.books.digests.get_mut(cpu)
+                    {
+                        digest.samples.push((key, sample.cycles));
                     }
                 }
             }
