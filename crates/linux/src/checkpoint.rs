@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::counters::Counters;
 use crate::fs::saved::{Census, Reopened, SavedFiles};
+use crate::ipc::SavedSystemV;
 use crate::ipc::saved::SavedChannel;
 use crate::kernel::Launched;
 use crate::mm::saved::SavedSpace;
@@ -45,6 +46,8 @@ pub struct SavedKernel {
     memory: SavedMemory,
     files: SavedFiles,
     channels: Vec<SavedChannel>,
+    #[serde(default)]
+    system_v: SavedSystemV,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -131,6 +134,9 @@ impl Kernel {
             host_waits_resume: _,
             warned: _,
             warnings: _,
+            // Their files are refused.
+            observers: _,
+            ptys: _,
             // Saved by the calls below.
             timestamp_offset: _,
             sched: _,
@@ -148,6 +154,7 @@ impl Kernel {
             memory,
             spaces,
             channels,
+            system_v,
             foreground,
             random,
             counters,
@@ -181,6 +188,7 @@ impl Kernel {
                 .map(|(number, channel)| SavedChannel::of(number, channel, &census))
                 .collect(),
             files,
+            system_v: SavedSystemV::of(system_v)?,
         };
         Ok(Snapshot { kernel: self, state, census })
     }
@@ -210,6 +218,7 @@ impl Kernel {
         self.channels = table(saved.channels.iter().map(|channel| Ok(channel.restore())))?;
         self.restore_files(&saved.files, &host, &moved)?;
         self.connect_channels(&saved.channels, &host)?;
+        self.restore_system_v(&saved.system_v)?;
         self.restore_tasks(&saved.processes, &saved.threads, &moved)?;
         self.restore_scheduler(&saved.scheduler, &saved.threads)?;
         host.finish()

@@ -9,8 +9,8 @@ use ergscope_x86::{CodeCache, Cpuid, Outcome, Trace};
 
 use crate::counters::Counters;
 use crate::errno::{EINVAL, ENOMEM};
-use crate::fs::{Inodes, Intake, Locks, OpenFile, Opened};
-use crate::ipc::Channel;
+use crate::fs::{Inodes, Intake, Locks, Observers, OpenFile, Opened, Ptys};
+use crate::ipc::{Channel, SystemV};
 use crate::library::Library;
 use crate::mm::AddressSpace;
 use crate::sched::{Scheduler, Timers, Waiters};
@@ -51,6 +51,9 @@ pub struct Kernel {
     pub(crate) spaces: Table<AddressSpace>,
     pub(crate) files: Table<OpenFile>,
     pub(crate) channels: Table<Channel>,
+    pub(crate) system_v: SystemV,
+    pub(crate) observers: Observers,
+    pub(crate) ptys: Ptys,
     pub(crate) opened: Opened,
     pub(crate) inodes: Inodes,
     pub(crate) locks: Locks,
@@ -104,6 +107,9 @@ impl Kernel {
             spaces: Table::default(),
             files: Table::default(),
             channels: Table::default(),
+            system_v: SystemV::default(),
+            observers: Observers::default(),
+            ptys: Ptys::new(),
             opened: Opened::default(),
             inodes: Inodes::default(),
             locks: Locks::default(),

@@ -10,7 +10,7 @@ use crate::support::{ERGSCOPE, MODES, Scratch, text};
 /// What stateful.c prints on Linux.
 const REPORT: &str = "registers 1235\npiped 70000\nzombie 7\nstopped 8\nwaiter 6\nwriter 70\nspinner 9\nthread 1\n\
                       signalfd 12\npending 12\nepoll 77\ntimer 1\nalarm 1\nfile 22\nmapping 23\nlock 11\n\
-                      message 65285\npassed 41\nzeros 0\ntext 1\nentries 1\n";
+                      message 65285\npassed 41\nzeros 0\ntext 1\nentries 1\nearly 31\nlate 32\nsegment 33\n";
 
 fn in_tests(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(name)
@@ -175,6 +175,16 @@ fn what_cannot_be_saved_or_restored_is_named() {
         .refuses("checkpoint --at 9 --out missing/saved -- ./guest spin", &["missing/saved", "cannot write"]);
     let (_, errors) = shell(&scratch, "echo | erg checkpoint --at 9 -o saved -- ./guest spin /dev/fd/5 5<&0");
     assert!(errors.contains("whose other end is the host's") && !scratch.path("saved").exists(), "{errors}");
+    for (call, name) in [
+        ("semget(0, 1, 0600)", "System V semaphore set"),
+        ("msgget(0, 0600)", "System V message queue"),
+        ("inotify_init()", "inotify"),
+        ("posix_openpt(2)", "pseudo-terminal"),
+    ] {
+        scratch.write("holder.c", format!("int {}(); int main() {{ {call}; for (;;); }}", call.split('(').next().unwrap()));
+        let (_, errors) = shell(&scratch, "gcc -std=c99 holder.c -o holder; erg checkpoint --at 500k -o saved -- ./holder");
+        assert!(errors.contains(name) && !scratch.path("saved").exists(), "{errors}");
+    }
     scratch.write("gpu.c", "int clGetPlatformIDs(int, void *, int *);\nint main() { int n; for (;;) clGetPlatformIDs(0, 0, &n); }");
     let (_, errors) =
         shell(&scratch, "gcc gpu.c -lOpenCL -o gpu; erg checkpoint --at 500k -o saved -- ./gpu");

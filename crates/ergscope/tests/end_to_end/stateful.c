@@ -116,6 +116,13 @@ __attribute__((force_align_arg_pointer)) void _start(void) {
     long zeros = CALL(open, "/dev/zero"), text = CALL(open, "/proc/self/cmdline"), folder = CALL(open, "/dev");
     char buffer[4096];
     CALL(read, text, buffer, 1), CALL(getdents64, folder, buffer, 48);
+    struct { short family; char path[6]; } place = {1, "socket"};
+    long listener = CALL(socket, 1, 1), early = CALL(socket, 1, 1), late = CALL(socket, 1, 1);
+    CALL(unlink, "socket"), CALL(bind, listener, &place, sizeof place), CALL(listen, listener, 5);
+    CALL(connect, early, &place, sizeof place), CALL(write, early, WORDS(31), 8);
+    long segment = CALL(shmget, 0, 8192, 0600);
+    *(volatile long *)CALL(shmat, segment) = 33;
+    CALL(shmctl, segment, 0);
     volatile long double third = 1;
     __asm__ volatile("fldt %0; movq %1, %%xmm15" : : "m"(third), "r"(1234L));
 
@@ -149,5 +156,8 @@ __attribute__((force_align_arg_pointer)) void _start(void) {
     CALL(recvmsg, sockets[1], message);
     report("message", word), report("passed", read_word((int)rights[2])), report("zeros", read_word(zeros));
     report("text", CALL(lseek, text, 0, 1)), report("entries", CALL(getdents64, folder, buffer, 48) > 0 && buffer[19] != '.');
+    CALL(connect, late, &place, sizeof place), CALL(write, late, WORDS(32), 8);
+    report("early", read_word(CALL(accept, listener))), report("late", read_word(CALL(accept, listener)));
+    report("segment", *(volatile long *)CALL(shmat, segment));
     CALL(exit_group, 3);
 }

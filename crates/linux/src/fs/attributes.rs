@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use rustix::fs::{self as host, AtFlags, Gid, Mode, Stat, Timespec, Timestamps, Uid, XattrFlags};
 
-use super::Place;
+use super::{Place, inotify};
 use super::inodes::Timestamp;
 use crate::Kernel;
 use crate::errno::*;
@@ -16,7 +16,9 @@ const LARGEST_ATTRIBUTE: u64 = 1 << 16;
 
 /// A host file to be changed.
 struct Target {
+    /// By which the host reaches it, and by which the guest knows it.
     path: PathBuf,
+    name: PathBuf,
     follow: bool,
     stat: Stat,
 }
@@ -34,11 +36,12 @@ impl Kernel {
         let Ok((path, follow)) = self.host_path(&node) else { return Ok(None) };
         let stat = if follow { host::stat(&path) } else { host::lstat(&path) }?;
         self.inodes.of(&stat);
-        Ok(Some(Target { path, follow, stat }))
+        Ok(Some(Target { path, name: self.path_of(&node), follow, stat }))
     }
 
     fn note_changed(&mut self, target: &Target) -> Answer {
         self.inodes.of(&target.stat).times.changed = self.timestamp();
+        self.notify(&target.name, inotify::ATTRIBUTES);
         Ok(0)
     }
 

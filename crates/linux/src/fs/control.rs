@@ -3,7 +3,7 @@
 use rustix::fs::{OFlags, SealFlags};
 
 use super::locks::LockCall;
-use super::{Class, FileId, flags};
+use super::{Class, FileId, Kind, flags};
 use crate::Kernel;
 use crate::errno::*;
 
@@ -85,7 +85,10 @@ impl Kernel {
                 let count = self.bytes_ready(file)?;
                 self.write_u32(argument, count.min(i32::MAX as u64) as u32).map(|()| 0)
             }
-            _ => self.terminal_ioctl(file, request, argument).map(|()| 0),
+            _ => match self.files[file].kind {
+                Kind::Pty(end) => self.pty_ioctl(end, request, argument),
+                _ => self.terminal_ioctl(file, request, argument).map(|()| 0),
+            },
         }
     }
 
@@ -94,6 +97,10 @@ impl Kernel {
         let file = &self.files[file];
         if let Some(endpoint) = file.endpoint() {
             Ok(self.channels[endpoint.any_channel()].bytes_ready() as u64)
+        } else if let Kind::Pty(end) = file.kind {
+            Ok(self.ptys[&end.number].bytes_ready(end) as u64)
+        } else if let Kind::Inotify(inotify) = &file.kind {
+            Ok(inotify.bytes_ready() as u64)
         } else if let Some(host) = file.host(Class::Regular) {
             Ok((rustix::fs::fstat(&host.fd)?.st_size as u64).saturating_sub(rustix::fs::tell(&host.fd)?))
         } else if let Some(host) = file.host(Class::Terminal) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{FileId, Kind, OpenFile, flags};
+use super::{FileId, Kind, OpenFile, flags, inotify};
 use crate::Kernel;
 use crate::errno::*;
 use crate::task::{Pid, Resource};
@@ -95,8 +95,15 @@ impl Kernel {
             }
             self.release_file_locks(file);
             self.leave_epoll_sets(file);
-            match self.files.remove(file).kind {
+            let closed = self.files.remove(file);
+            if closed.host_fd().is_some() && closed.flags & flags::PATH == 0 {
+                let event = if closed.writable() { inotify::CLOSED_WRITABLE } else { inotify::CLOSED_UNWRITABLE };
+                self.notify(&closed.path, event);
+            }
+            match closed.kind {
+                Kind::Inotify(_) => self.observers.files.retain(|&observer| observer != file),
                 Kind::Endpoint(endpoint) => released.extend(self.close_endpoint(endpoint)),
+                Kind::Pty(end) => self.close_pty(end),
                 Kind::Timer(timer) => self.timers.cancel(timer.wake_up),
                 _ => {}
             }

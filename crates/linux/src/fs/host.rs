@@ -11,7 +11,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno as HostError;
 
 use super::inodes::host_id;
-use super::{FileId, Kind, Stream};
+use super::{FileId, Kind, Stream, inotify};
 use crate::errno::*;
 use crate::sched::{Event, OnSignal, WaitKey};
 use crate::time::timespec;
@@ -101,6 +101,8 @@ impl Kernel {
             Ok(_) => {
                 if class == Class::Stream && self.files[file].stream.is_some_and(Stream::is_input) {
                     self.intake.add(&bytes);
+                } else if class == Class::Regular && !bytes.is_empty() {
+                    self.notify_of_file(file, inotify::ACCESSED);
                 }
                 Ok(bytes)
             }
@@ -141,6 +143,7 @@ impl Kernel {
         };
         self.memory.file_changed(id, end.saturating_sub(count as u64)..end);
         self.note_modified(id);
+        self.notify_of_file(file, inotify::MODIFIED);
         Ok(count)
     }
 

@@ -3,14 +3,14 @@
 use rustix::fs::{FallocateFlags, SeekFrom};
 
 use super::inodes::host_id;
-use super::{CWD, Class, Device, FileId, Kind, Place};
+use super::{CWD, Class, Device, FileId, Kind, Place, inotify};
 use crate::Kernel;
 use crate::errno::*;
 use crate::synthetic::Entry;
 use crate::user::{Buffer, total_length};
 
 /// The most bytes that the simulator holds for one step of a read or write.
-const CHUNK: u64 = 256 << 10;
+pub(super) const CHUNK: u64 = 256 << 10;
 
 /// The calls that copy from one descriptor to another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,6 +19,7 @@ pub(crate) enum Transfer {
     /// `sendfile` with an offset of 32 bits.
     NarrowSendFile,
     CopyRange,
+    /// Into a pipe.
     Splice,
 }
 
@@ -86,7 +87,7 @@ impl Kernel {
         Ok(self.call().progress)
     }
 
-    fn check_offset(&self, file: FileId, offset: Option<u64>) -> Answer<()> {
+    pub(super) fn check_offset(&self, file: FileId, offset: Option<u64>) -> Answer<()> {
         let Some(offset) = offset else { return Ok(()) };
         let file = &self.files[file];
         let seekable = matches!(file.kind, Kind::Text { .. } | Kind::Device(_) | Kind::Directory(_));
@@ -109,17 +110,20 @@ impl Kernel {
             Kind::Device(Device::Zero | Device::Full) => Ok(vec![0; most]),
             Kind::Device(Device::Random | Device::Urandom) => Ok(self.random_bytes(most)),
             &mut Kind::Endpoint(endpoint) => self.read_endpoint(endpoint, most, wait),
+            &mut Kind::Pty(end) => self.read_pty(end, most, wait),
+            Kind::Inotify(_) => self.read_inotify(file, most),
             Kind::Event(_) | Kind::Timer(_) | Kind::Signals(_) | Kind::Epoll(_) => {
                 self.read_notifier(file, most)
             }
         }
     }
 
-    fn push(&mut self, file: FileId, bytes: &[u8], offset: Option<u64>) -> Answer<usize> {
+    pub(super) fn push(&mut self, file: FileId, bytes: &[u8], offset: Option<u64>) -> Answer<usize> {
         let result = match self.files[file].kind {
             Kind::Host(_) => self.write_host(file, bytes, offset),
             Kind::Device(Device::Full) => fail(ENOSPC),
             Kind::Device(_) => Ok(bytes.len()),
+            Kind::Pty(end) => self.write_pty(end, bytes, self.files[file].blocks()),
             Kind::Event(_) => self.write_event_file(file, bytes),
             Kind::Endpoint(endpoint) => {
                 self.push_to_endpoint(endpoint, bytes, &[], self.files[file].blocks())
@@ -165,7 +169,7 @@ impl Kernel {
                 }
                 Ok(target)
             }
-            Kind::Host(_) | Kind::Endpoint(_) => fail(ESPIPE),
+            Kind::Host(_) | Kind::Endpoint(_) | Kind::Pty(_) => fail(ESPIPE),
             _ => Ok(0),
         }
     }
@@ -225,6 +229,7 @@ impl Kernel {
         rustix::fs::ftruncate(&fd, length)?;
         self.memory.file_changed(host_id(&stat), 0..0);
         self.note_modified(host_id(&stat));
+        self.notify(&self.path_of(&node), inotify::MODIFIED);
         Ok(0)
     }
 
@@ -253,6 +258,7 @@ impl Kernel {
         change(&host.fd)?;
         self.memory.file_changed(id, bytes);
         self.note_modified(id);
+        self.notify_of_file(file, inotify::MODIFIED);
         Ok(0)
     }
 

@@ -6,13 +6,16 @@ mod descriptors;
 mod directory;
 mod host;
 mod inodes;
+mod inotify;
 mod io;
 mod locks;
 mod names;
 mod open;
 mod opened;
 mod path;
+mod pty;
 pub(crate) mod saved;
+mod splice;
 mod status;
 mod streams;
 mod terminal;
@@ -23,13 +26,17 @@ use std::path::PathBuf;
 pub(crate) use descriptors::Descriptors;
 pub(crate) use host::{Class, HostFile, raise_host_file_limit};
 pub(crate) use inodes::{Inodes, host_id};
+pub(crate) use inotify::Observers;
 pub(crate) use io::Transfer;
 pub(crate) use locks::Locks;
 pub(crate) use opened::Opened;
 pub(crate) use path::{CWD, EMPTY_PATH, Follow, NO_FOLLOW, Place, REMOVE_DIRECTORY};
+pub(crate) use pty::Ptys;
 pub(crate) use streams::Intake;
 
 use self::directory::Directory;
+use self::inotify::Inotify;
+use self::pty::PtyEnd;
 use self::streams::Stream;
 use crate::ipc::{Endpoint, Epoll, EventFile};
 use crate::signal::SignalSet;
@@ -82,12 +89,14 @@ pub(crate) enum Kind {
         position: u64,
     },
     Device(Device),
-    /// An end of a pipe, a FIFO or a socket pair.
+    /// An end of a pipe, a FIFO or a connection between sockets.
     Endpoint(Endpoint),
     Event(EventFile),
     Timer(TimerFile),
     Signals(SignalSet),
     Epoll(Epoll),
+    Inotify(Inotify),
+    Pty(PtyEnd),
 }
 
 /// A device of `/dev`, by its minor number.
@@ -125,6 +134,10 @@ impl OpenFile {
 
     pub(crate) fn endpoint(&self) -> Option<Endpoint> {
         if let Kind::Endpoint(endpoint) = self.kind { Some(endpoint) } else { None }
+    }
+
+    pub(crate) fn host_id(&self) -> Option<ergscope_vm::FileId> {
+        self.host(Class::Regular).map(|host| host.id)
     }
 
     fn host(&self, class: Class) -> Option<&HostFile> {

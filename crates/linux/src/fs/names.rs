@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{self as host, AtFlags, FileType, Mode, RenameFlags};
 
 use super::path::Node;
-use super::{EMPTY_PATH, Follow, NO_FOLLOW, Place, REMOVE_DIRECTORY};
+use super::{CWD, EMPTY_PATH, Follow, NO_FOLLOW, Place, REMOVE_DIRECTORY, inotify};
 use crate::Kernel;
 use crate::errno::*;
 use crate::synthetic::Entry;
@@ -40,6 +40,7 @@ impl Kernel {
             self.note_created(&stat);
         }
         self.note_entry_changed(path);
+        self.notify(path, inotify::CREATED);
     }
 
     pub(crate) fn sys_mkdirat(&mut self, directory: i32, path: u64, mode: u32) -> Answer {
@@ -56,6 +57,24 @@ impl Kernel {
         host::mknodat(host::CWD, &path, kind, self.creation_mode(mode), 0)?;
         self.finish_creating(&path, mode);
         Ok(0)
+    }
+
+    /// Makes the entry that names a guest's socket. No socket of the host is behind it.
+    pub(crate) fn make_socket_file(&mut self, path: &[u8]) -> Answer<()> {
+        const MODE: u32 = 0o777;
+        let Node::Host(path) = self.resolve(CWD, path, Follow::Never)? else { return fail(EADDRINUSE) };
+        match host::mknodat(host::CWD, &path, FileType::Socket, self.creation_mode(MODE), 0) {
+            Err(rustix::io::Errno::EXIST) => return fail(EADDRINUSE),
+            made => made?,
+        }
+        self.finish_creating(&path, MODE);
+        Ok(())
+    }
+
+    /// The inode number that the guest sees at a path.
+    pub(crate) fn inode_at(&mut self, path: &[u8]) -> Answer {
+        let node = self.resolve(CWD, path, Follow::Yes)?;
+        Ok(self.status(&node)?.inode)
     }
 
     pub(crate) fn sys_symlinkat(&mut self, target: u64, directory: i32, path: u64) -> Answer {
@@ -86,6 +105,7 @@ impl Kernel {
             if follow { AtFlags::SYMLINK_FOLLOW } else { AtFlags::empty() },
         )?;
         self.note_entry_changed(&path);
+        self.notify(&path, inotify::CREATED);
         Ok(0)
     }
 
@@ -94,6 +114,7 @@ impl Kernel {
         let path = self.entry_path(directory, path, EACCES)?;
         if options == 0 { host::unlink(&path) } else { host::rmdir(&path) }?;
         self.note_entry_changed(&path);
+        self.notify_of_removal(&path, options != 0);
         Ok(0)
     }
 
@@ -111,6 +132,7 @@ impl Kernel {
         host::renameat_with(host::CWD, &from, host::CWD, &to, options)?;
         self.note_entry_changed(&from);
         self.note_entry_changed(&to);
+        self.notify_of_rename(&from, &to);
 
         // Open and working directories are remembered by path, which must follow them.
         let moves = [(&from, &to), (&to, &from)];

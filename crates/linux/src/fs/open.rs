@@ -10,7 +10,7 @@ use super::directory::Directory;
 use super::flags::*;
 use super::inodes::{FifoOwner, History, Times, host_id};
 use super::path::Node;
-use super::{Class, FileId, Follow, HostFile, Kind, OpenFile, Stream};
+use super::{Class, FileId, Follow, HostFile, Kind, OpenFile, Stream, inotify};
 use crate::errno::*;
 use crate::ipc::ChannelId;
 use crate::sched::{OnSignal, WaitKey};
@@ -96,6 +96,8 @@ impl Kernel {
                 (path, Kind::Text { bytes: bytes.clone(), position: 0 })
             }
             Node::Synthetic(path, Entry::Device(device)) => (path, Kind::Device(*device)),
+            Node::Synthetic(_, Entry::NewPty) => return self.open_pty_master(flags),
+            Node::Synthetic(_, Entry::Pty(number)) => return self.open_pty_slave(*number, flags),
             Node::Synthetic(_, Entry::Link(_) | Entry::Descriptor(_)) => return fail(ELOOP),
         };
         let inode = self.inodes.number_of_synthetic(path);
@@ -123,7 +125,13 @@ impl Kernel {
             self.note_created(&stat);
         }
         let file = self.adopt_host_file(fd, &stat, flags, self.path_of(node));
+        if flags & PATH == 0 {
+            self.notify_of_file(file, inotify::OPENED);
+        }
         if flags & TRUNCATE != 0 && file_type(&stat) == FileType::RegularFile {
+            if before.is_some() {
+                self.notify_of_file(file, inotify::MODIFIED);
+            }
             self.memory.file_changed(host_id(&stat), 0..0);
             self.note_modified(host_id(&stat));
             self.inodes.of(&stat).history = History::Made;
@@ -187,11 +195,17 @@ impl Kernel {
         const ALLOW_SEALING: u32 = 2;
         require(options & !(ON_EXEC | ALLOW_SEALING) == 0, EINVAL)?;
         let path = format!("/memfd:{} (deleted)", String::from_utf8_lossy(&self.read_path(name)?));
-        let fd = rustix::fs::memfd_create("guest", MemfdFlags::from_bits_retain(options | ON_EXEC))?;
+        let file = self.create_memory_file(path, 0, options)?;
+        self.install(file, 0, options & ON_EXEC != 0)
+    }
+
+    /// A file of zeros that no directory holds. `options` are those of `memfd_create`.
+    pub(crate) fn create_memory_file(&mut self, path: String, bytes: u64, options: u32) -> Answer<FileId> {
+        let fd = rustix::fs::memfd_create("guest", MemfdFlags::from_bits_retain(options) | MemfdFlags::CLOEXEC)?;
+        rustix::fs::ftruncate(&fd, bytes)?;
         let stat = rustix::fs::fstat(&fd)?;
         self.note_created(&stat);
-        let file = self.adopt_host_file(fd, &stat, READ_WRITE | LARGE_FILE, path.into());
-        self.install(file, 0, options & ON_EXEC != 0)
+        Ok(self.adopt_host_file(fd, &stat, READ_WRITE | LARGE_FILE, path.into()))
     }
 
     pub(crate) fn open_standard_streams(&mut self, launch: &Launch) -> Result<(), LoadError> {

@@ -138,6 +138,9 @@ impl Kernel {
 
     /// What a path without links is, unless it is the host's.
     pub(super) fn synthetic_entry(&mut self, path: &Path) -> Answer<Option<Entry>> {
+        if let Some(number) = self.pty_at(path) {
+            return Ok(Some(Entry::Pty(number)));
+        }
         if is_synthetic(path) { Ok(Some(self.look_up_synthetic(path).ok_or(ENOENT)?)) } else { Ok(None) }
     }
 

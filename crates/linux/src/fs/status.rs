@@ -57,6 +57,8 @@ impl Kernel {
                     Entry::Text(_) => self.made_up(FileType::RegularFile, 0o444, inode),
                     Entry::Link(_) | Entry::Descriptor(_) => self.made_up(FileType::Symlink, 0o777, inode),
                     Entry::Device(device) => self.status_of_device(*device, inode),
+                    Entry::NewPty => self.status_of_pty(None, inode),
+                    Entry::Pty(number) => self.status_of_pty(Some(*number), inode),
                 })
             }
         }
@@ -74,6 +76,7 @@ impl Kernel {
             Kind::Endpoint(endpoint) if endpoint.socket.is_some() => {
                 self.made_up(FileType::Socket, 0o777, open.inode)
             }
+            Kind::Pty(end) => self.status_of_pty((!end.is_master).then_some(end.number), open.inode),
             Kind::Endpoint(_) => self.made_up(FileType::Fifo, 0o600, open.inode),
             _ => self.made_up(FileType::Unknown, 0o600, open.inode),
         })
@@ -107,6 +110,14 @@ impl Kernel {
             owner: (0, 0),
             ..self.made_up(FileType::CharacterDevice, 0o666, inode)
         }
+    }
+
+    /// The slave side with this number, or the master side.
+    fn status_of_pty(&self, slave: Option<u32>, inode: u64) -> Status {
+        const MULTIPLEXER: (u32, u32) = (5, 2);
+        const SLAVES: u32 = 136;
+        let (special, permissions) = slave.map_or((MULTIPLEXER, 0o666), |number| ((SLAVES, number), 0o620));
+        Status { special, ..self.made_up(FileType::CharacterDevice, permissions, inode) }
     }
 
     fn made_up(&self, kind: FileType, permissions: u32, inode: u64) -> Status {

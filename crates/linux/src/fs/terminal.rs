@@ -8,24 +8,24 @@ use super::{Class, FileId};
 use crate::Kernel;
 use crate::errno::*;
 
-const TCGETS: u32 = 0x5401;
-const TCSETS: u32 = 0x5402;
-const TCSETSF: u32 = 0x5404;
-const TCSBRK: u32 = 0x5409;
-const TCXONC: u32 = 0x540a;
-const TCFLSH: u32 = 0x540b;
-const TIOCGPGRP: u32 = 0x540f;
-const TIOCSPGRP: u32 = 0x5410;
-const TIOCGWINSZ: u32 = 0x5413;
-const TIOCSWINSZ: u32 = 0x5414;
-const TIOCGSID: u32 = 0x5429;
-const TCGETS2: u32 = 0x802c_542a;
-const TCSETS2: u32 = 0x402c_542b;
-const TCSETSF2: u32 = 0x402c_542d;
+pub(super) const TCGETS: u32 = 0x5401;
+pub(super) const TCSETS: u32 = 0x5402;
+pub(super) const TCSETSF: u32 = 0x5404;
+pub(super) const TCSBRK: u32 = 0x5409;
+pub(super) const TCXONC: u32 = 0x540a;
+pub(super) const TCFLSH: u32 = 0x540b;
+pub(super) const TIOCGPGRP: u32 = 0x540f;
+pub(super) const TIOCSPGRP: u32 = 0x5410;
+pub(super) const TIOCGWINSZ: u32 = 0x5413;
+pub(super) const TIOCSWINSZ: u32 = 0x5414;
+pub(super) const TIOCGSID: u32 = 0x5429;
+pub(super) const TCGETS2: u32 = 0x802c_542a;
+pub(super) const TCSETS2: u32 = 0x402c_542b;
+pub(super) const TCSETSF2: u32 = 0x402c_542d;
 
 /// Four words of modes, the line discipline, and 19 control characters. `termios2` adds two speeds.
-const TERMIOS_BYTES: usize = 36;
-const FIRST_CODE: usize = 17;
+pub(super) const TERMIOS_BYTES: usize = 36;
+pub(super) const FIRST_CODE: usize = 17;
 #[rustfmt::skip]
 const CODES: [Code; 17] = [
     Code::VINTR, Code::VQUIT, Code::VERASE, Code::VKILL, Code::VEOF, Code::VTIME, Code::VMIN, Code::VSWTC, Code::VSTART,

@@ -79,6 +79,7 @@ impl Kernel {
             90 => self.read_longs(a).and_then(|args| self.sys_mmap(args)),
             82 => self.read_longs(a).and_then(|[a, b, c, d, e]| self.sys_select(a as i32, [b, c, d], e)),
             102 => self.sys_socketcall(u[0], b),
+            117 => self.sys_ipc(args),
 
             // Signals.
             48 => self.sys_signal(a, b),
@@ -145,16 +146,45 @@ impl Kernel {
     }
 
     fn sys_socketcall(&mut self, call: u32, address: u64) -> Answer {
-        // From `socket` to `accept4`: the 64-bit call, and how many arguments are given. `send` and `recv` give four.
+        // From `socket` to `sendmmsg`: the 64-bit call, and how many arguments are given. `send` and `recv` give four.
         #[rustfmt::skip]
-        const CALLS: [(u64, usize); 18] = [
+        const CALLS: [(u64, usize); 20] = [
             (41, 3), (49, 3), (42, 3), (50, 2), (43, 3), (51, 3), (52, 3), (53, 4), (44, 4),
-            (45, 4), (44, 6), (45, 6), (48, 2), (54, 5), (55, 5), (46, 3), (47, 3), (288, 4),
+            (45, 4), (44, 6), (45, 6), (48, 2), (54, 5), (55, 5), (46, 3), (47, 3), (288, 4), (299, 5), (307, 4),
         ];
         let &(twin, count) = CALLS.get((call as usize).wrapping_sub(1)).ok_or(EINVAL)?;
         let widths = std::array::from_fn(|index| if index < count { self.long() } else { 0 });
         let args = self.read_fields(address, widths)?;
         self.system_call(twin, args)
+    }
+
+    /// All of System V IPC in one call. Only the structures of `IPC_64` are known, which libc has asked for since 2000.
+    fn sys_ipc(&mut self, [call, first, second, third, pointer, fifth]: [u64; 6]) -> Answer {
+        const IPC_64: u64 = 0x100;
+        let (twin, [a, b, c, d, e]) = match call & 0xffff {
+            1 => (65, [first, pointer, second, 0, 0]),
+            2 => (64, [first, second, third, 0, 0]),
+            3 => (66, [first, second, third & !IPC_64, self.read_u32(pointer)?.into(), 0]),
+            4 => (220, [first, pointer, second, fifth, 0]),
+            11 => (69, [first, pointer, second, third, 0]),
+            // The upper half is a version. In version 0, `msgrcv` finds its buffer and type in memory.
+            12 if call >> 16 == 0 => {
+                let [buffer, kind] = self.read_longs(pointer)?;
+                (70, [first, buffer, second, kind, third])
+            }
+            12 => (70, [first, pointer, second, fifth, third]),
+            13 => (68, [first, second, 0, 0, 0]),
+            14 => (71, [first, second & !IPC_64, pointer, 0, 0]),
+            21 => {
+                let address = self.sys_shmat(first as i32, pointer, second as u32)?;
+                return self.write_longs(third, &[address]).map(|()| 0);
+            }
+            22 => (67, [pointer, 0, 0, 0, 0]),
+            23 => (29, [first, second, third, 0, 0]),
+            24 => (31, [first, second & !IPC_64, pointer, 0, 0]),
+            _ => return fail(ENOSYS),
+        };
+        self.system_call(twin, [a, b, c, d, e, 0])
     }
 
     fn sys_nice(&mut self, increment: i32) -> Answer {

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use super::connection::Socket;
 use crate::fs::FileId;
 
 /// The number of a [`Channel`].
@@ -28,6 +29,8 @@ pub(crate) struct Channel {
     pub(super) departures: u64,
     pub(super) packets: VecDeque<Packet>,
     pub(super) bytes: usize,
+    /// The socket that reads it, if one does.
+    pub(super) socket: Socket,
 }
 
 #[derive(Debug, Default)]
@@ -35,6 +38,8 @@ pub(super) struct Packet {
     pub(super) bytes: VecDeque<u8>,
     /// Open files in flight (`SCM_RIGHTS`), each with a reference.
     pub(super) files: Vec<FileId>,
+    /// The name of the socket that sent it.
+    pub(super) sender: Vec<u8>,
 }
 
 /// What one read gets.
@@ -44,6 +49,7 @@ pub(super) struct Received {
     pub(super) files: Vec<FileId>,
     /// The length of the whole message, of which `bytes` may be only the start.
     pub(super) length: usize,
+    pub(super) sender: Vec<u8>,
 }
 
 impl Channel {
@@ -61,6 +67,10 @@ impl Channel {
 
     pub(crate) fn is_connected(&self) -> bool {
         self.has_readers() && self.has_writers()
+    }
+
+    pub(crate) fn is_listening(&self) -> bool {
+        self.socket.backlog.is_some()
     }
 
     pub(crate) fn has_met(&self) -> bool {
@@ -84,11 +94,16 @@ impl Channel {
         let joins =
             !self.framed && files.is_empty() && self.packets.back().is_some_and(|last| last.files.is_empty());
         if !joins {
-            self.packets.push_back(Packet { bytes: VecDeque::new(), files: files.to_vec() });
+            self.packets.push_back(Packet { files: files.to_vec(), ..Packet::default() });
         }
         self.packets.back_mut().expect("there is a packet").bytes.extend(bytes);
         self.bytes += bytes.len();
         self.arrivals += 1;
+    }
+
+    /// Names the sender of what was pushed last.
+    pub(super) fn sign(&mut self, sender: Vec<u8>) {
+        self.packets.back_mut().expect("there is a packet").sender = sender;
     }
 
     /// One message, or a stream's bytes up to and including the first that came with files.
@@ -96,6 +111,7 @@ impl Channel {
         let mut received = Received::default();
         for packet in &self.packets {
             let count = packet.bytes.len().min(most - received.bytes.len());
+            received.sender.clone_from(&packet.sender);
             let (front, back) = packet.bytes.as_slices();
             received.bytes.extend(&front[..count.min(front.len())]);
             received.bytes.extend(&back[..count.saturating_sub(front.len())]);

@@ -81,7 +81,7 @@ impl Kernel {
         Ok(8)
     }
 
-    fn wait_on<T>(&mut self, file: FileId, key: WaitKey) -> Answer<T> {
+    pub(crate) fn wait_on<T>(&mut self, file: FileId, key: WaitKey) -> Answer<T> {
         require(self.files[file].blocks(), EAGAIN)?;
         self.block(&[key], OnSignal::Restartable)
     }

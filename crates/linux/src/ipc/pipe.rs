@@ -13,7 +13,7 @@ use crate::user::{Buffer, total_length};
 const PIPE_CAPACITY: usize = 64 << 10;
 const LARGEST_PIPE: usize = 1 << 20;
 
-/// One end of a pipe or socket pair.
+/// One end of a pipe, or a socket. A socket always has an input, and has an output once it is connected.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Endpoint {
     pub(crate) input: Option<ChannelId>,
@@ -24,6 +24,10 @@ pub(crate) struct Endpoint {
 impl Endpoint {
     pub(crate) fn any_channel(&self) -> ChannelId {
         self.input.or(self.output).expect("an endpoint has a channel")
+    }
+
+    fn output_channel(&self) -> Answer<ChannelId> {
+        Ok(self.output.ok_or(if self.socket.is_some() { ENOTCONN } else { EBADF })?)
     }
 }
 
@@ -121,13 +125,21 @@ impl Kernel {
     /// Succeeds once a read of the channel would not block.
     pub(super) fn await_input(&mut self, endpoint: Endpoint, wait: bool) -> Answer<ChannelId> {
         let id = endpoint.input.ok_or(EBADF)?;
+        match endpoint.socket.filter(|_| endpoint.output.is_none()) {
+            Some(SocketType::Stream) => return fail(EINVAL),
+            Some(SocketType::SequencedPackets) => return fail(ENOTCONN),
+            _ => {}
+        }
         let channel = &self.channels[id];
         let ended = endpoint.socket != Some(SocketType::Datagram) && !channel.has_writers();
-        match channel.is_empty() && !ended {
-            true if wait => self.block(&[WaitKey::Readable(id)], OnSignal::Restartable),
-            true => fail(EAGAIN),
-            false => Ok(id),
-        }
+        if channel.is_empty() && !ended { self.await_channel(endpoint, WaitKey::Readable(id), wait) } else { Ok(id) }
+    }
+
+    /// Blocks, unless the caller must not `wait` or its socket's timeout has passed.
+    pub(super) fn await_channel<T>(&mut self, endpoint: Endpoint, key: WaitKey, wait: bool) -> Answer<T> {
+        let timeout = self.socket_state(endpoint).timeouts[usize::from(matches!(key, WaitKey::Writable(_)))];
+        require(wait && !self.timed_out(timeout), EAGAIN)?;
+        self.block(&[key], if timeout.is_some() { OnSignal::Fail } else { OnSignal::Restartable })
     }
 
     pub(crate) fn read_endpoint(&mut self, endpoint: Endpoint, most: usize, wait: bool) -> Answer<Vec<u8>> {
@@ -136,6 +148,11 @@ impl Kernel {
         self.wake_all(WaitKey::Writable(id));
         received.files.into_iter().for_each(|file| self.release_file(file));
         Ok(received.bytes)
+    }
+
+    /// As a read that leaves the bytes where they are.
+    pub(crate) fn peek_endpoint(&mut self, endpoint: Endpoint, most: usize, wait: bool) -> Answer<Vec<u8>> {
+        self.await_input(endpoint, wait).map(|id| self.channels[id].peek(most).bytes)
     }
 
     pub(crate) fn write_endpoint(&mut self, endpoint: Endpoint, buffers: &[Buffer], wait: bool) -> Answer {
@@ -154,7 +171,7 @@ impl Kernel {
         files: &[FileId],
         wait: bool,
     ) -> Answer {
-        let (id, total) = (endpoint.output.ok_or(EBADF)?, total_length(buffers));
+        let (id, total) = (endpoint.output_channel()?, total_length(buffers));
         if self.channels[id].framed {
             require(total < self.channels[id].capacity as u64, EMSGSIZE)?;
             let bytes = self.gather(buffers, 0, total)?;
@@ -184,21 +201,20 @@ impl Kernel {
         files: &[FileId],
         wait: bool,
     ) -> Answer<usize> {
-        let id = endpoint.output.ok_or(EBADF)?;
+        let id = endpoint.output_channel()?;
+        require(!self.socket_state(endpoint).silenced, EPIPE)?;
+        let sender = self.socket_state(endpoint).name.clone();
         let channel = &mut self.channels[id];
         require(channel.readers > 0 || endpoint.socket != Some(SocketType::Datagram), ECONNREFUSED)?;
         require(channel.has_readers(), EPIPE)?;
         let needed = if channel.framed || bytes.len() <= ATOMIC_WRITE { bytes.len().max(1) } else { 1 };
         require(needed <= channel.capacity, EMSGSIZE)?;
         if channel.room() < needed {
-            return if wait {
-                self.block(&[WaitKey::Writable(id)], OnSignal::Restartable)
-            } else {
-                fail(EAGAIN)
-            };
+            return self.await_channel(endpoint, WaitKey::Writable(id), wait);
         }
         let count = bytes.len().min(channel.room());
         channel.push(&bytes[..count], files);
+        channel.sign(sender);
         files.iter().for_each(|&file| self.hold_file(file));
         self.wake_all(WaitKey::Readable(id));
         Ok(count)

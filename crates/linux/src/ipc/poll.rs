@@ -50,6 +50,16 @@ impl Kernel {
                     [event.writes, event.reads],
                 )
             }
+            &Kind::Pty(end) => {
+                keys.push(WaitKey::Pty(end.number));
+                let pty = &self.ptys[&end.number];
+                let events = when(pty.has_data(end), IN) | when(pty.has_room(end), OUT);
+                (events | when(pty.is_hung_up(end), HANG_UP), [pty.changes; 2])
+            }
+            Kind::Inotify(inotify) => {
+                keys.push(WaitKey::File(file));
+                (when(inotify.has_events(), IN), [inotify.arrivals, 0])
+            }
             Kind::Timer(timer) => {
                 keys.push(WaitKey::File(file));
                 self.timer_file_expiry(timer).map_or((0, [0; 2]), |expiry| (IN, [expiry, 0]))
@@ -81,6 +91,10 @@ impl Kernel {
         let has_data = input.is_some_and(|input| !input.is_empty());
         let has_room = output.is_some_and(|output| output.room() >= ATOMIC_WRITE);
         let closing = match endpoint.socket {
+            Some(_) if output.is_none() => match input.filter(|input| input.is_listening()) {
+                Some(queue) => when(queue.shut, IN | READ_HANG_UP | HANG_UP),
+                None => OUT | when(connected, HANG_UP),
+            },
             Some(_) => when(ended, IN | READ_HANG_UP) | when(ended && broken, HANG_UP),
             None => when(ended, HANG_UP) | when(broken, ERROR),
         };

@@ -5,10 +5,11 @@ use std::io;
 use serde::{Deserialize, Serialize};
 
 use super::channel::Packet;
+use super::connection::{Binding, Socket};
 use super::epoll::Interest;
 use super::socket::SocketType;
 use super::{Channel, ChannelId, Endpoint, Epoll, EventFile};
-use crate::Kernel;
+use crate::{Kernel, Pid};
 use crate::checkpoint::{Text, check, inconsistent};
 use crate::fs::saved::{Census, Reopened};
 use crate::fs::{FileId, Kind};
@@ -26,6 +27,28 @@ pub(crate) struct SavedChannel {
     arrivals: u64,
     departures: u64,
     packets: Vec<SavedPacket>,
+    #[serde(default)]
+    reader: SavedReader,
+}
+
+/// The socket that reads a channel.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SavedReader {
+    name: Vec<u8>,
+    bound: Option<SavedBinding>,
+    peer_name: Vec<u8>,
+    peer_process: Pid,
+    backlog: Option<u32>,
+    timeouts_ns: [Option<u64>; 2],
+    silenced: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum SavedBinding {
+    File(u64),
+    Abstract,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -33,6 +56,8 @@ pub(crate) struct SavedChannel {
 struct SavedPacket {
     bytes: Text,
     files: Vec<FileId>,
+    #[serde(default)]
+    sender: Vec<u8>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -78,6 +103,27 @@ struct SavedMember {
     turn: u64,
 }
 
+impl SavedReader {
+    fn of(socket: &Socket) -> SavedReader {
+        let Socket { name, bound, peer_name, peer_process, backlog, timeouts, silenced } = socket.clone();
+        let bound = bound.map(|binding| match binding {
+            Binding::File(inode) => SavedBinding::File(inode),
+            Binding::Abstract => SavedBinding::Abstract,
+        });
+        SavedReader { name, bound, peer_name, peer_process, backlog, timeouts_ns: timeouts, silenced }
+    }
+
+    fn restore(&self) -> Socket {
+        let &SavedReader { ref name, ref bound, ref peer_name, peer_process, backlog, timeouts_ns, silenced } = self;
+        let bound = bound.as_ref().map(|binding| match *binding {
+            SavedBinding::File(inode) => Binding::File(inode),
+            SavedBinding::Abstract => Binding::Abstract,
+        });
+        let (name, peer_name) = (name.clone(), peer_name.clone());
+        Socket { name, bound, peer_name, peer_process, backlog, timeouts: timeouts_ns, silenced }
+    }
+}
+
 impl SavedChannel {
     pub(crate) fn of(number: ChannelId, channel: &Channel, census: &Census) -> SavedChannel {
         let &Channel {
@@ -92,24 +138,28 @@ impl SavedChannel {
             departures,
             ref packets,
             bytes: _,
+            ref socket,
         } = channel;
-        let packet = |Packet { bytes, files }: &Packet| SavedPacket {
+        let packet = |Packet { bytes, files, sender }: &Packet| SavedPacket {
             bytes: Text::of(&Vec::from(bytes.clone())),
             files: files.clone(),
+            sender: sender.clone(),
         };
         let (fifo, packets) =
             (fifo.and_then(|id| census.number_of(id)), packets.iter().map(packet).collect());
-        SavedChannel { number, fifo, capacity, framed, met, shut, arrivals, departures, packets }
+        let reader = SavedReader::of(socket);
+        SavedChannel { number, fifo, capacity, framed, met, shut, arrivals, departures, packets, reader }
     }
 
     /// It has no ends yet, and no FIFO.
     pub(crate) fn restore(&self) -> (ChannelId, Channel) {
-        let &SavedChannel { number, fifo: _, capacity, framed, met, shut, arrivals, departures, ref packets } =
+        let &SavedChannel { number, fifo: _, capacity, framed, met, shut, arrivals, departures, ref packets, ref reader } =
             self;
         let mut channel = Channel { capacity, framed, met, shut, arrivals, departures, ..Channel::default() };
-        for SavedPacket { bytes, files } in packets {
+        channel.socket = reader.restore();
+        for SavedPacket { bytes, files, sender } in packets {
             channel.bytes += bytes.bytes().len();
-            channel.packets.push_back(Packet { bytes: bytes.bytes().to_vec().into(), files: files.clone() });
+            channel.packets.push_back(Packet { bytes: bytes.bytes().to_vec().into(), files: files.clone(), sender: sender.clone() });
         }
         (number, channel)
     }

@@ -13,13 +13,13 @@ use crate::task::Resource;
 
 const SHARED: u64 = 1;
 const TYPE: u64 = 3;
-const FIXED: u64 = 0x10;
+pub(crate) const FIXED: u64 = 0x10;
 const ANONYMOUS: u64 = 0x20;
 const LOW_2_GIB: u64 = 0x40;
 const GROWS_DOWN: u64 = 0x100;
 const NO_RESERVE: u64 = 0x4000;
 const HUGE_TLB: u64 = 0x4_0000;
-const FIXED_NO_REPLACE: u64 = 0x10_0000;
+pub(crate) const FIXED_NO_REPLACE: u64 = 0x10_0000;
 
 fn whole_pages(length: u64) -> Answer {
     Ok(length.checked_next_multiple_of(PAGE_SIZE).filter(|&length| length <= USER_END).ok_or(ENOMEM)?)
@@ -53,19 +53,24 @@ impl Kernel {
     }
 
     /// Like Linux's heuristic overcommit, this refuses only a single request that could never fit.
-    fn check_growth(&mut self, length: u64, commits: bool) -> Answer<()> {
-        if commits && length > self.memory.limit() {
+    pub(crate) fn check_commitment(&mut self, length: u64) -> Answer<()> {
+        if length > self.memory.limit() {
             self.warn(format!(
                 "the guest was refused more memory than its limit of {}",
                 self.describe_memory_limit()
             ));
             return fail(ENOMEM);
         }
+        Ok(())
+    }
+
+    fn check_growth(&mut self, length: u64, commits: bool) -> Answer<()> {
+        self.check_commitment(if commits { length } else { 0 })?;
         let limit = self.limit(Resource::AddressSpace);
         require(limit == u64::MAX || self.mapped_bytes(self.thread().space) + length <= limit, ENOMEM)
     }
 
-    fn place_mapping(&mut self, hint: u64, length: u64, flags: u64) -> Answer<Range<u64>> {
+    pub(crate) fn place_mapping(&mut self, hint: u64, length: u64, flags: u64) -> Answer<Range<u64>> {
         if flags & (FIXED | FIXED_NO_REPLACE) != 0 {
             let range = page_range(hint, length)?;
             require(range.end <= self.user_end(), ENOMEM)?;
@@ -86,7 +91,7 @@ impl Kernel {
         Ok(start..start + length)
     }
 
-    fn map_file(
+    pub(crate) fn map_file(
         &mut self,
         range: Range<u64>,
         protection: Protection,

@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use ergscope_vm::{ADDRESS_LIMIT, Access, MapError, PAGE_SIZE, SpaceId};
 use ergscope_x86::{Bitness, CodeCache};
 
+pub(crate) use self::calls::{FIXED, FIXED_NO_REPLACE};
 use crate::Kernel;
 use crate::errno::*;
 use crate::task::Resource;

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::WaitKey;
 use crate::Kernel;
-use crate::ipc::ChannelId;
+use crate::ipc::{Channel, ChannelId};
 use crate::task::{State, Tid};
 
 const MOST_THREADS_LISTED: usize = 32;
@@ -47,6 +47,9 @@ impl Kernel {
     fn describe_key(&mut self, key: WaitKey) -> String {
         match key {
             WaitKey::Futex(_) => self.describe_futex(),
+            WaitKey::Readable(channel) if self.channels.get(channel).is_some_and(Channel::is_listening) => {
+                "a connection to its socket".into()
+            }
             WaitKey::Readable(channel) => format!("data in {}", self.describe_channel(channel, true)),
             WaitKey::Writable(channel) => format!("room in {}", self.describe_channel(channel, false)),
             WaitKey::Partner(_) => "the other end of a FIFO to be opened".into(),
@@ -58,6 +61,8 @@ impl Kernel {
             WaitKey::Child(pid) => {
                 format!("the end of child process {}", join(self.processes[pid].children.clone()))
             }
+            WaitKey::SystemV(id) => format!("System V semaphore set or message queue {id}"),
+            WaitKey::Pty(number) => format!("the pseudo-terminal /dev/pts/{number}"),
             WaitKey::Library(what) => what.into(),
             WaitKey::Signal(_) => "a signal".into(),
             WaitKey::Vfork(pid) => format!("process {pid} to exec or exit"),

@@ -94,6 +94,8 @@ impl SavedWait {
             WaitKey::Signal(pid) => SavedWait::Signal(pid),
             WaitKey::Vfork(pid) => SavedWait::Vfork(pid),
             WaitKey::Siblings(pid) => SavedWait::Siblings(pid),
+            WaitKey::SystemV(_) => return Err(io::Error::other("a thread waits for a System V object")),
+            WaitKey::Pty(_) => return Err(io::Error::other("a thread waits for a pseudo-terminal")),
             WaitKey::Library(what) => return Err(io::Error::other(format!("a thread waits for {what}"))),
         })
     }

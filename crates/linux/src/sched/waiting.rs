@@ -19,12 +19,16 @@ pub(crate) enum WaitKey {
     Writable(ChannelId),
     /// The first opening of a FIFO's other end.
     Partner(ChannelId),
-    /// A change of an eventfd, a timerfd or an epoll set.
+    /// A change of an eventfd, a timerfd, an inotify instance or an epoll set.
     File(FileId),
     /// Input from outside the simulation.
     Host(FileId),
     /// The release of a lock on this inode.
     Lock(u64),
+    /// A change in this System V semaphore set or message queue.
+    SystemV(i32),
+    /// A change in this pseudo-terminal.
+    Pty(u32),
     /// A change in any child of this process.
     Child(Pid),
     /// Any signal for this process, even a blocked one.

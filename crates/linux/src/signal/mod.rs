@@ -27,6 +27,9 @@ const NAMES: [&str; 31] = [
 ];
 
 impl Signal {
+    pub(crate) const HUP: Signal = Signal(1);
+    pub(crate) const INT: Signal = Signal(2);
+    pub(crate) const QUIT: Signal = Signal(3);
     pub(crate) const ILL: Signal = Signal(4);
     pub(crate) const TRAP: Signal = Signal(5);
     pub(crate) const ABRT: Signal = Signal(6);

@@ -14,12 +14,7 @@ impl Kernel {
         let targets: Vec<Pid> = match target {
             1.. => vec![self.process_by_id(target)?],
             -1 => self.processes.iter().map(|(pid, _)| pid).filter(|&pid| pid != own).collect(),
-            _ => self
-                .processes
-                .iter()
-                .filter(|(_, other)| other.heritage.group == group)
-                .map(|(pid, _)| pid)
-                .collect(),
+            _ => self.members_of_group(group),
         };
         require(!targets.is_empty(), ESRCH)?;
         if let Some(signal) = signal {
@@ -27,6 +22,10 @@ impl Kernel {
             targets.into_iter().for_each(|pid| self.signal_process(pid, info));
         }
         Ok(0)
+    }
+
+    pub(crate) fn members_of_group(&self, group: Pid) -> Vec<Pid> {
+        self.processes.iter().filter(|(_, other)| other.heritage.group == group).map(|(pid, _)| pid).collect()
     }
 
     /// Serves `tkill`, `tgkill` and, with a `siginfo_t` at `info`, `rt_tgsigqueueinfo`.

@@ -29,6 +29,9 @@ pub(crate) enum Entry {
     /// A link of `/proc/PID/fd`, which leads to the open file whatever has become of its name.
     Descriptor(FileId),
     Device(Device),
+    /// `/dev/ptmx`, and the slave side of a pseudo-terminal that a guest made with it.
+    NewPty,
+    Pty(u32),
 }
 
 pub(crate) fn is_synthetic(path: &Path) -> bool {
@@ -81,10 +84,11 @@ impl Kernel {
             ["proc", ref rest @ ..] => self.look_up_proc(rest),
             ["sys", ref rest @ ..] => self.look_up_sys(rest),
             ["dev"] => {
-                let links = ["fd", "stderr", "stdin", "stdout"];
-                directory(DEVICES.map(|(name, _)| name).iter().chain(&links).chain(&HOST_DEVICES))
+                let others = ["fd", "ptmx", "stderr", "stdin", "stdout"];
+                directory(DEVICES.map(|(name, _)| name).iter().chain(&others).chain(&HOST_DEVICES))
             }
             ["dev", "fd"] => link("/proc/self/fd"),
+            ["dev", "ptmx"] => Some(Entry::NewPty),
             ["dev", "stdin"] => link("/proc/self/fd/0"),
             ["dev", "stdout"] => link("/proc/self/fd/1"),
             ["dev", "stderr"] => link("/proc/self/fd/2"),

@@ -56,6 +56,7 @@ impl Kernel {
 
     fn end_process(&mut self, pid: Pid) {
         self.close_descriptors(pid, |_| true);
+        self.undo_semaphores(pid);
         self.delete_timers(pid, |_| true);
         self.release_vfork_parent(pid);
         self.orphan_children(pid);

@@ -20,6 +20,10 @@ CASE(long_sleep) { sleep(86400 * 365); }
 CASE(stack_address) { printf("%p\n", __builtin_frame_address(0)); }
 CASE(unknown_calls) { SHOW(syscall(999)); SHOW(syscall(999)); }
 CASE(network) { SHOW(socket(AF_INET, SOCK_STREAM, 0)); }
+CASE(host_socket) {
+    struct { short family; char path[8]; } name = {AF_UNIX, "host"};
+    SHOW(connect(socket(AF_UNIX, SOCK_STREAM, 0), (void *)&name, sizeof name));
+}
 CASE(launcher_is_out_of_reach) { SHOW(kill(getppid(), 0)); SHOW(kill(1, 0)); }
 
 static void *take_lock(void *unused) { return (void *)(long)pthread_mutex_lock(&forgotten); }

@@ -67,6 +67,12 @@ fn threads_processes_and_channels_in_a_dynamic_program() {
 }
 
 #[test]
+fn sockets_terminals_and_system_v_ipc() {
+    check_cases("ipc.c", &[]);
+    check_cases("ipc.c", &["-m32", "-static"]);
+}
+
+#[test]
 fn files_in_32_bit_programs_with_narrow_and_wide_offsets_and_times() {
     check_cases("files.c", &["-m32", "-static"]);
     check_cases("files.c", &["-m32", "-D_FILE_OFFSET_BITS=64", "-D_TIME_BITS=64"]);

@@ -109,6 +109,16 @@ fn there_is_no_network_and_no_host_process() {
 }
 
 #[test]
+fn a_socket_that_the_host_listens_on_refuses_the_guest() {
+    let folder = tempfile::tempdir().unwrap();
+    let listener = std::os::unix::net::UnixListener::bind(folder.path().join("host")).unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let output = run(Launch { cwd: Some(folder.path().into()), ..case("host_socket") }).output;
+    assert_mentions(&output, &["ECONNREFUSED"]);
+    assert!(listener.accept().is_err());
+}
+
+#[test]
 fn a_terminal_has_a_size_modes_and_live_input() {
     use rustix::{pty, termios};
     let master = pty::openpt(pty::OpenptFlags::RDWR | pty::OpenptFlags::NOCTTY).unwrap();

@@ -102,6 +102,7 @@ impl Census {
             (FileType::RegularFile, _) => self.describe_regular(kernel, found, done)?,
             (FileType::Directory, _) if made => Content::Folder { mode },
             (FileType::Fifo, _) if made => Content::Fifo { mode },
+            (FileType::Socket, Some(_)) if made => Content::Socket { mode },
             (FileType::Symlink, Some(path)) if made => {
                 Content::Link { target: Text::of_path(&path.read_link()?) }
             }

@@ -51,7 +51,7 @@ pub(super) enum Content {
         mode: u32,
         seals: u32,
     },
-    /// The guest made these three.
+    /// The guest made these four.
     Folder {
         mode: u32,
     },
@@ -59,6 +59,9 @@ pub(super) enum Content {
         target: Text,
     },
     Fifo {
+        mode: u32,
+    },
+    Socket {
         mode: u32,
     },
 }

@@ -235,7 +235,7 @@ fn find(
     }
 }
 
-/// Makes what the guest had made. Folders, links and FIFOs that are there already stay.
+/// Makes what the guest had made. Folders, links, FIFOs and sockets that are there already stay.
 fn put_back(
     kernel: &mut Kernel,
     content: &Content,
@@ -249,6 +249,7 @@ fn put_back(
         Content::Folder { mode } => rustix::fs::mkdir(&place.path, (mode | OWNER_ACCESS | 0o100).into()),
         Content::Link { target } => rustix::fs::symlink(target.path(), &place.path),
         Content::Fifo { mode } => rustix::fs::mknodat(CWD, &place.path, FileType::Fifo, (*mode).into(), 0),
+        Content::Socket { mode } => rustix::fs::mknodat(CWD, &place.path, FileType::Socket, (*mode).into(), 0),
         Content::Unnamed { bytes, .. } => {
             let file = rustix::fs::memfd_create("guest", MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?;
             return fill(place.file.insert(file.into()), *bytes, data);
