@@ -181,8 +181,12 @@ fn what_cannot_be_saved_or_restored_is_named() {
         ("inotify_init()", "inotify"),
         ("posix_openpt(2)", "pseudo-terminal"),
     ] {
-        scratch.write("holder.c", format!("int {}(); int main() {{ {call}; for (;;); }}", call.split('(').next().unwrap()));
-        let (_, errors) = shell(&scratch, "gcc -std=c99 holder.c -o holder; erg checkpoint --at 500k -o saved -- ./holder");
+        scratch.write(
+            "holder.c",
+            format!("int {}(); int main() {{ {call}; for (;;); }}", call.split('(').next().unwrap()),
+        );
+        let (_, errors) =
+            shell(&scratch, "gcc -std=c99 holder.c -o holder; erg checkpoint --at 500k -o saved -- ./holder");
         assert!(errors.contains(name) && !scratch.path("saved").exists(), "{errors}");
     }
     scratch.write("gpu.c", "int clGetPlatformIDs(int, void *, int *);\nint main() { int n; for (;;) clGetPlatformIDs(0, 0, &n); }");

@@ -30,6 +30,36 @@ static void run_threads(void) {
     for (int i = 0; i < 4; i++) pthread_join(threads[i], NULL);
 }
 
+static pthread_barrier_t barrier;
+
+static void *meet(void *id) {
+    pthread_barrier_wait(&barrier);
+    return id;
+}
+
+/* Has all the threads alive at once. */
+static void gather(long count) {
+    pthread_t threads[count];
+    pthread_barrier_init(&barrier, NULL, count);
+    for (long i = 0; i < count; i++)
+        if (pthread_create(&threads[i], NULL, meet, (void *)i)) abort();
+    for (long i = 0; i < count; i++) {
+        void *id;
+        pthread_join(threads[i], &id);
+        total += (long)id;
+    }
+    printf("%lu\n", total);
+}
+
+/* Marks one word in each 4 MiB, and counts the marks that are still there. */
+static void spread(long gibibytes) {
+    long words = gibibytes << 27, step = 1 << 19;
+    volatile long *memory = malloc(words * sizeof *memory);
+    for (long i = 0; i < words; i += step) memory[i] = i;
+    for (long i = 0; i < words; i += step) total += memory[i] == i;
+    printf("%lu\n", total);
+}
+
 /* Prints what differs between native runs. */
 static void print_chance(void) {
     unsigned long bits = 0;
@@ -51,6 +81,8 @@ int main(int argc, char **argv) {
     setvbuf(stdout, NULL, _IOLBF, 0);
     if (!strcmp(what, "sum")) sum(atol(argv[2]));
     else if (!strcmp(what, "threads")) run_threads(), printf("%lu\n", total);
+    else if (!strcmp(what, "gather")) gather(atol(argv[2]));
+    else if (!strcmp(what, "spread")) spread(atol(argv[2]));
     else if (!strcmp(what, "chance")) print_chance();
     else if (!strcmp(what, "cpu")) printf("%d\n", sched_getcpu());
     else if (!strcmp(what, "crash")) return read_wild_pointer((int *)8L + argc - 2);

@@ -41,6 +41,23 @@ fn threads_run_on_every_preset_and_may_outnumber_cores() {
 }
 
 #[test]
+fn a_guest_may_ask_for_8_gib_and_pays_for_what_it_touches() {
+    let scratch = Scratch::new();
+    for mode in MODES {
+        let run = scratch.run(mode, &["./guest", "spread", "8"]);
+        assert_eq!((run.printed().as_str(), run.results.run.warnings.len()), ("2048\n", 0));
+        assert!(run.stat("os.peak_memory") < 16e6);
+    }
+}
+
+#[test]
+fn a_thousand_threads_spread_over_256_cores() {
+    let run =
+        Scratch::new().like_host("--mode functional --set cpu.cores=256", &["./guest", "gather", "1000"]);
+    assert!((0..256).all(|core| run.stat(&format!("cpu.core{core}.instructions")) > 0.0));
+}
+
+#[test]
 fn a_run_with_threads_clocks_and_random_bytes_repeats_exactly() {
     let scratch = Scratch::new();
     for mode in MODES {

@@ -34,3 +34,18 @@ fn the_largest_machine_runs_threads_repeatably() {
     let [first, second] = [(); 2].map(|()| scratch.like_host("--set cpu.cores=256", &["./guest", "threads"]));
     assert!(first.results.stats == second.results.stats);
 }
+
+#[test]
+fn a_thousand_threads_run_in_detail() {
+    Scratch::new().like_host("--mode detailed", &["./guest", "gather", "1000"]);
+}
+
+#[test]
+fn programs_that_need_a_terminal_or_inotify_match_the_host() {
+    let scratch = Scratch::new();
+    for line in
+        ["script -qec 'stty size; test -t 1 && echo yes' /dev/null", "true & tail -f --pid=$! input.txt 2>&1"]
+    {
+        assert_eq!(scratch.like_host(MODES[0], &["sh", "-c", line]).results.run.warnings, [""; 0]);
+    }
+}

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use rustix::fs::{self as host, AtFlags, Gid, Mode, Stat, Timespec, Timestamps, Uid, XattrFlags};
 
-use super::{Place, inotify};
 use super::inodes::Timestamp;
+use super::{Place, inotify};
 use crate::Kernel;
 use crate::errno::*;
 use crate::time::SECOND;

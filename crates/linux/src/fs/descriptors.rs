@@ -97,7 +97,8 @@ impl Kernel {
             self.leave_epoll_sets(file);
             let closed = self.files.remove(file);
             if closed.host_fd().is_some() && closed.flags & flags::PATH == 0 {
-                let event = if closed.writable() { inotify::CLOSED_WRITABLE } else { inotify::CLOSED_UNWRITABLE };
+                let event =
+                    if closed.writable() { inotify::CLOSED_WRITABLE } else { inotify::CLOSED_UNWRITABLE };
                 self.notify(&closed.path, event);
             }
             match closed.kind {

@@ -73,8 +73,11 @@ impl Inotify {
     }
 
     fn add(&mut self, number: u32, event: u32, cookie: u32, name: &[u8]) {
-        let (number, event, cookie, name) =
-            if self.events.len() < MOST_EVENTS { (number, event, cookie, name) } else { (!0, OVERFLOWED, 0, &[][..]) };
+        let (number, event, cookie, name) = if self.events.len() < MOST_EVENTS {
+            (number, event, cookie, name)
+        } else {
+            (!0, OVERFLOWED, 0, &[][..])
+        };
         let padded = if name.is_empty() { 0 } else { (name.len() + 1).next_multiple_of(HEADER_BYTES) };
         let mut record = pack(4, &[number, event, cookie, padded as u32].map(u64::from));
         record.extend(name);

@@ -201,7 +201,8 @@ impl Kernel {
 
     /// A file of zeros that no directory holds. `options` are those of `memfd_create`.
     pub(crate) fn create_memory_file(&mut self, path: String, bytes: u64, options: u32) -> Answer<FileId> {
-        let fd = rustix::fs::memfd_create("guest", MemfdFlags::from_bits_retain(options) | MemfdFlags::CLOEXEC)?;
+        let fd =
+            rustix::fs::memfd_create("guest", MemfdFlags::from_bits_retain(options) | MemfdFlags::CLOEXEC)?;
         rustix::fs::ftruncate(&fd, bytes)?;
         let stat = rustix::fs::fstat(&fd)?;
         self.note_created(&stat);

@@ -14,12 +14,21 @@ impl Kernel {
     }
 
     /// Each side is a descriptor and the address of an offset, or 0.
-    pub(crate) fn sys_splice(&mut self, from: (i32, u64), to: (i32, u64), count: u64, options: u32) -> Answer {
+    pub(crate) fn sys_splice(
+        &mut self,
+        from: (i32, u64),
+        to: (i32, u64),
+        count: u64,
+        options: u32,
+    ) -> Answer {
         let (source, sink) = (self.file_of(from.0)?, self.file_of(to.0)?);
         let Some(input) = self.files[source].endpoint() else {
             return self.sys_transfer(Transfer::Splice, from, to, count);
         };
-        require(self.pipe_end(source).or(self.pipe_end(sink)).is_some() && !self.files[sink].appends(), EINVAL)?;
+        require(
+            self.pipe_end(source).or(self.pipe_end(sink)).is_some() && !self.files[sink].appends(),
+            EINVAL,
+        )?;
         require(from.1 == 0, ESPIPE)?;
         let offset = (to.1 != 0).then(|| self.read_words::<1>(to.1).map(|[offset]| offset)).transpose()?;
         self.check_offset(sink, offset)?;
@@ -51,7 +60,8 @@ impl Kernel {
             return Ok(0);
         }
         let may_wait = options & NON_BLOCKING == 0;
-        let bytes = self.peek_endpoint(input, count.min(CHUNK) as usize, may_wait && self.files[source].blocks())?;
+        let bytes =
+            self.peek_endpoint(input, count.min(CHUNK) as usize, may_wait && self.files[source].blocks())?;
         // A write to a host pipe that was cut short has counted its bytes.
         let done = self.call().progress;
         let rest = bytes.get(done as usize..).unwrap_or_default();

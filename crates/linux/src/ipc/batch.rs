@@ -31,7 +31,14 @@ impl Kernel {
     }
 
     /// Linux looks at the timeout only after a message. Here, any timeout has passed by then.
-    pub(crate) fn sys_recvmmsg(&mut self, fd: i32, vector: u64, count: u32, options: u32, timeout: u64) -> Answer {
+    pub(crate) fn sys_recvmmsg(
+        &mut self,
+        fd: i32,
+        vector: u64,
+        count: u32,
+        options: u32,
+        timeout: u64,
+    ) -> Answer {
         const WAIT_FOR_ONE: u32 = 0x1_0000;
         let waits_once = self.read_timeout(timeout)?.is_some() || options & WAIT_FOR_ONE != 0;
         // Between attempts, the call's progress counts messages.

@@ -141,8 +141,12 @@ impl Kernel {
         }
 
         let input = self.create_socket_channel(kind);
-        self.channels[input].socket =
-            Socket { name: listener.name, peer_name: client.name, peer_process: self.pid(), ..Socket::default() };
+        self.channels[input].socket = Socket {
+            name: listener.name,
+            peer_name: client.name,
+            peer_process: self.pid(),
+            ..Socket::default()
+        };
         self.direct_output(file, endpoint, Some(input));
         self.socket_state(endpoint).peer_process = listener.peer_process;
         let server = self.open_socket(kind, input, endpoint.input, 0);
@@ -172,7 +176,8 @@ impl Kernel {
         require(endpoint.socket != Some(SocketType::Datagram), EOPNOTSUPP)?;
         let queue = endpoint.any_channel();
         require(self.socket_state(endpoint).backlog.is_some(), EINVAL)?;
-        let Some(&server) = self.channels[queue].packets.front().and_then(|packet| packet.files.first()) else {
+        let Some(&server) = self.channels[queue].packets.front().and_then(|packet| packet.files.first())
+        else {
             require(!self.channels[queue].shut, EINVAL)?;
             return self.await_channel(endpoint, WaitKey::Readable(queue), wait);
         };

@@ -132,7 +132,11 @@ impl Kernel {
         }
         let channel = &self.channels[id];
         let ended = endpoint.socket != Some(SocketType::Datagram) && !channel.has_writers();
-        if channel.is_empty() && !ended { self.await_channel(endpoint, WaitKey::Readable(id), wait) } else { Ok(id) }
+        if channel.is_empty() && !ended {
+            self.await_channel(endpoint, WaitKey::Readable(id), wait)
+        } else {
+            Ok(id)
+        }
     }
 
     /// Blocks, unless the caller must not `wait` or its socket's timeout has passed.

@@ -9,10 +9,10 @@ use super::connection::{Binding, Socket};
 use super::epoll::Interest;
 use super::socket::SocketType;
 use super::{Channel, ChannelId, Endpoint, Epoll, EventFile};
-use crate::{Kernel, Pid};
 use crate::checkpoint::{Text, check, inconsistent};
 use crate::fs::saved::{Census, Reopened};
 use crate::fs::{FileId, Kind};
+use crate::{Kernel, Pid};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -114,7 +114,8 @@ impl SavedReader {
     }
 
     fn restore(&self) -> Socket {
-        let &SavedReader { ref name, ref bound, ref peer_name, peer_process, backlog, timeouts_ns, silenced } = self;
+        let &SavedReader { ref name, ref bound, ref peer_name, peer_process, backlog, timeouts_ns, silenced } =
+            self;
         let bound = bound.as_ref().map(|binding| match *binding {
             SavedBinding::File(inode) => Binding::File(inode),
             SavedBinding::Abstract => Binding::Abstract,
@@ -153,13 +154,27 @@ impl SavedChannel {
 
     /// It has no ends yet, and no FIFO.
     pub(crate) fn restore(&self) -> (ChannelId, Channel) {
-        let &SavedChannel { number, fifo: _, capacity, framed, met, shut, arrivals, departures, ref packets, ref reader } =
-            self;
+        let &SavedChannel {
+            number,
+            fifo: _,
+            capacity,
+            framed,
+            met,
+            shut,
+            arrivals,
+            departures,
+            ref packets,
+            ref reader,
+        } = self;
         let mut channel = Channel { capacity, framed, met, shut, arrivals, departures, ..Channel::default() };
         channel.socket = reader.restore();
         for SavedPacket { bytes, files, sender } in packets {
             channel.bytes += bytes.bytes().len();
-            channel.packets.push_back(Packet { bytes: bytes.bytes().to_vec().into(), files: files.clone(), sender: sender.clone() });
+            channel.packets.push_back(Packet {
+                bytes: bytes.bytes().to_vec().into(),
+                files: files.clone(),
+                sender: sender.clone(),
+            });
         }
         (number, channel)
     }

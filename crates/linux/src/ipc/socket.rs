@@ -107,8 +107,12 @@ impl Kernel {
     ) -> Answer {
         let (mut endpoint, wait) = self.socket(fd, options)?;
         match endpoint.socket.filter(|_| name != 0 && name_length != 0) {
-            Some(SocketType::Datagram) => endpoint.output = Some(self.find_peer(endpoint, name, name_length)?),
-            Some(SocketType::Stream) => return fail(if endpoint.output.is_some() { EISCONN } else { EOPNOTSUPP }),
+            Some(SocketType::Datagram) => {
+                endpoint.output = Some(self.find_peer(endpoint, name, name_length)?)
+            }
+            Some(SocketType::Stream) => {
+                return fail(if endpoint.output.is_some() { EISCONN } else { EOPNOTSUPP });
+            }
             _ => {}
         }
         let result = self.send(endpoint, buffers, files, wait);

@@ -37,12 +37,21 @@ impl Kernel {
             let timeout = from_timeval(self.read_fields(value, [width; 2])?)?;
             self.socket_state(endpoint).timeouts[side] = (timeout > 0).then_some(timeout);
         } else if option == PASS_CREDENTIALS && self.read_u32(value)? != 0 {
-            self.warn("SO_PASSCRED is not simulated: messages come without their sender's credentials".into());
+            self.warn(
+                "SO_PASSCRED is not simulated: messages come without their sender's credentials".into(),
+            );
         }
         Ok(0)
     }
 
-    pub(crate) fn sys_getsockopt(&mut self, fd: i32, level: u32, option: u32, address: u64, length: u64) -> Answer {
+    pub(crate) fn sys_getsockopt(
+        &mut self,
+        fd: i32,
+        level: u32,
+        option: u32,
+        address: u64,
+        length: u64,
+    ) -> Answer {
         let (endpoint, _) = self.socket(fd, 0)?;
         require(level == SOL_SOCKET, EOPNOTSUPP)?;
         let state = &self.channels[endpoint.any_channel()].socket;

@@ -76,7 +76,8 @@ impl Discipline {
         self.modes = modes;
         if had_lines != self.has(ICANON) {
             self.input.extend(self.line.drain(..));
-            self.lengths = Some(self.input.len()).filter(|&length| length > 0 && !had_lines).into_iter().collect();
+            self.lengths =
+                Some(self.input.len()).filter(|&length| length > 0 && !had_lines).into_iter().collect();
         }
     }
 

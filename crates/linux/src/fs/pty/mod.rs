@@ -53,7 +53,11 @@ pub(crate) struct PtyEnd {
 
 impl Pty {
     pub(crate) fn has_data(&self, end: PtyEnd) -> bool {
-        if end.is_master { !self.discipline.output.is_empty() } else { self.discipline.has_input() || !self.has_master }
+        if end.is_master {
+            !self.discipline.output.is_empty()
+        } else {
+            self.discipline.has_input() || !self.has_master
+        }
     }
 
     pub(crate) fn has_room(&self, end: PtyEnd) -> bool {
@@ -176,7 +180,11 @@ impl Kernel {
             return if self.timed_out(patience) { Ok(Vec::new()) } else { self.await_pty(end.number, wait) };
         }
         let count = most.min(pty.bytes_ready(end));
-        let bytes = if end.is_master { pty.discipline.output.drain(..count).collect() } else { pty.discipline.read(most) };
+        let bytes = if end.is_master {
+            pty.discipline.output.drain(..count).collect()
+        } else {
+            pty.discipline.read(most)
+        };
         self.note_pty_changed(end.number);
         Ok(bytes)
     }
@@ -205,7 +213,8 @@ impl Kernel {
         let (number, pid) = (end.number, self.pid());
         let is_ours = end.is_master || self.controlling_pty() == Some(number);
         let pty = self.pty(number);
-        let (modes, size, session, foreground) = (pty.discipline.modes(), pty.size.clone(), pty.session, pty.foreground);
+        let (modes, size, session, foreground) =
+            (pty.discipline.modes(), pty.size.clone(), pty.session, pty.foreground);
         match request {
             TCGETS => self.write_bytes(argument, &modes)?,
             TCGETS2 => self.write_bytes(argument, &[modes, SPEED.to_le_bytes().repeat(2)].concat())?,

@@ -248,8 +248,12 @@ impl Kernel {
             Kind::Timer(timer) => SavedKind::Timer(SavedTimer::of_file(*timer, &self.timers)),
             Kind::Signals(set) => SavedKind::Signals(set.0),
             Kind::Epoll(epoll) => SavedKind::Epoll(SavedEpoll::of(epoll)),
-            Kind::Pty(_) => return Err(io::Error::other("the guest has this pseudo-terminal open, which is not saved")),
-            Kind::Inotify(_) => return Err(io::Error::other("the guest watches files with inotify, which is not saved")),
+            Kind::Pty(_) => {
+                return Err(io::Error::other("the guest has this pseudo-terminal open, which is not saved"));
+            }
+            Kind::Inotify(_) => {
+                return Err(io::Error::other("the guest watches files with inotify, which is not saved"));
+            }
         })
     }
 

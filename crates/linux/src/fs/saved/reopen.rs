@@ -249,7 +249,9 @@ fn put_back(
         Content::Folder { mode } => rustix::fs::mkdir(&place.path, (mode | OWNER_ACCESS | 0o100).into()),
         Content::Link { target } => rustix::fs::symlink(target.path(), &place.path),
         Content::Fifo { mode } => rustix::fs::mknodat(CWD, &place.path, FileType::Fifo, (*mode).into(), 0),
-        Content::Socket { mode } => rustix::fs::mknodat(CWD, &place.path, FileType::Socket, (*mode).into(), 0),
+        Content::Socket { mode } => {
+            rustix::fs::mknodat(CWD, &place.path, FileType::Socket, (*mode).into(), 0)
+        }
         Content::Unnamed { bytes, .. } => {
             let file = rustix::fs::memfd_create("guest", MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?;
             return fill(place.file.insert(file.into()), *bytes, data);

@@ -57,7 +57,9 @@ impl Kernel {
     pub(crate) fn sys_msgget(&mut self, key: u32, options: u32) -> Answer {
         Ok(match self.find_object(key, options, |body| matches!(body, Body::Queue(_)))? {
             Some(id) => id as u64,
-            None => self.add_object(key, options, Body::Queue(Queue { capacity: CAPACITY, ..Queue::default() })),
+            None => {
+                self.add_object(key, options, Body::Queue(Queue { capacity: CAPACITY, ..Queue::default() }))
+            }
         })
     }
 
@@ -77,7 +79,14 @@ impl Kernel {
         Ok(0)
     }
 
-    pub(crate) fn sys_msgrcv(&mut self, id: i32, address: u64, room: u64, wanted: u64, options: u32) -> Answer {
+    pub(crate) fn sys_msgrcv(
+        &mut self,
+        id: i32,
+        address: u64,
+        room: u64,
+        wanted: u64,
+        options: u32,
+    ) -> Answer {
         let (wanted, received) = (self.signed_long(wanted), (self.pid(), self.date()));
         let queue = self.queue(id)?;
         let Some(index) = queue.choose(wanted, options & EXCEPT != 0) else {
@@ -110,7 +119,8 @@ impl Kernel {
             STATUS => {
                 let Queue { capacity, sent: (sender, sent), received: (receiver, received), .. } = *queue;
                 let (bytes, count) = (queue.bytes(), queue.messages.len() as u64);
-                let fields = [sent, received, changed, bytes, count, capacity, sender.into(), receiver.into()];
+                let fields =
+                    [sent, received, changed, bytes, count, capacity, sender.into(), receiver.into()];
                 self.write_object_status(id, address, &widths, &fields)
             }
             _ => fail(EINVAL),

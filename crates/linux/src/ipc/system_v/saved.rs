@@ -33,7 +33,8 @@ struct SavedSegment {
 
 impl SavedSystemV {
     pub(crate) fn of(SystemV { objects, next_id }: &SystemV) -> io::Result<SavedSystemV> {
-        let refuse = |what| Err(io::Error::other(format!("the guest has a System V {what}, which is not saved")));
+        let refuse =
+            |what| Err(io::Error::other(format!("the guest has a System V {what}, which is not saved")));
         let segment = |(&id, &Object { key, mode, changed, ref body })| match *body {
             Body::Segment(Segment { file, bytes, creator, last_user, attached, detached }) => {
                 let times = [attached, detached, changed];
@@ -42,7 +43,10 @@ impl SavedSystemV {
             Body::Semaphores(_) => refuse("semaphore set"),
             Body::Queue(_) => refuse("message queue"),
         };
-        Ok(SavedSystemV { segments: objects.iter().map(segment).collect::<io::Result<_>>()?, next_id: *next_id })
+        Ok(SavedSystemV {
+            segments: objects.iter().map(segment).collect::<io::Result<_>>()?,
+            next_id: *next_id,
+        })
     }
 }
 

@@ -130,7 +130,8 @@ impl Kernel {
             SET => self.set_object_mode(id, address),
             STATUS => {
                 let Segment { bytes, creator, last_user, attached, detached, .. } = segment;
-                let (changed, users, long) = (self.object(id)?.changed, self.attachments(&segment), self.long());
+                let (changed, users, long) =
+                    (self.object(id)?.changed, self.attachments(&segment), self.long());
                 let fields = [bytes, attached, detached, changed, creator.into(), last_user.into(), users];
                 self.write_object_status(id, address, &[long, 8, 8, 8, 4, 4, long], &fields)
             }

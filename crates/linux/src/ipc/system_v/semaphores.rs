@@ -150,7 +150,8 @@ impl Kernel {
         let waiters: Vec<Tid> = self.waiters.on(WaitKey::SystemV(id)).collect();
         let set = self.semaphores(id)?;
         let obstacles = waiters.iter().filter_map(|tid| set.obstacles.get(tid));
-        let counted = obstacles.filter(|obstacle| (obstacle.member, obstacle.change == 0) == (member, for_zero));
+        let counted =
+            obstacles.filter(|obstacle| (obstacle.member, obstacle.change == 0) == (member, for_zero));
         Ok(counted.count() as u64)
     }
 
