@@ -212,9 +212,11 @@ fn what_cannot_be_saved_or_restored_is_named() {
 fn a_checkpoint_of_format_1_opens() {
     let scratch = Scratch::new();
     fs::copy(in_tests("fixtures/format-1.checkpoint"), scratch.path("saved")).unwrap();
+    // The program in it has no named socket or segment.
+    let report = REPORT.split_once("early").unwrap().0;
     for mode in MODES {
         let run = scratch.run(&format!("{mode} --restore saved"), &[]);
-        assert_eq!((run.printed(), run.output.status.code()), (REPORT.into(), Some(3)), "{}", run.errors());
+        assert_eq!((run.printed(), run.output.status.code()), (report.into(), Some(3)), "{}", run.errors());
     }
 }
 
