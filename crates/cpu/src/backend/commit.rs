@@ -78,11 +78,16 @@ impl Thread {
         format!("the {} at {:#x} waits for {awaited}", oldest.op.class.name(), oldest.pc)
     }
 
-    /// When the oldest micro-op can commit, if that is known.
+    /// When commit next has work, if that is known: to retire the oldest micro-op, or to let it issue.
     #[inline]
     pub(crate) fn next_commit(&self, commit_latency: u32) -> Option<u64> {
-        let done = self.window.at(self.window.head).done;
-        (self.window.head < self.window.dispatched && done != UNKNOWN)
-            .then_some(done + u64::from(commit_latency))
+        let oldest = self.window.at(self.window.head);
+        if self.window.head == self.window.dispatched {
+            None
+        } else if oldest.marks.contains(Marks::AWAITS_HEAD) {
+            self.lsu.stores.has_drained().then_some(0)
+        } else {
+            (oldest.done != UNKNOWN).then_some(oldest.done + u64::from(commit_latency))
+        }
     }
 }

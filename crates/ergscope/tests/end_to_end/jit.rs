@@ -47,7 +47,8 @@ fn timing_after_a_fast_forward_is_the_same() {
 #[test]
 fn large_programs_are_the_same() {
     let script = "import json, math; print(json.dumps([math.erf(i / 999) for i in range(5000)]))";
-    compare("--mode functional", &["python3", "-c", script]);
+    // Without -I, Python lists its folder, which holds the first run's results by the second.
+    compare("--mode functional", &["python3", "-I", "-c", script]);
     compare(
         "--mode functional",
         &["sh", "-c", "echo 'int f(int x) { return x / 7; }' | gcc -O2 -S -o - -xc -"],

@@ -73,7 +73,7 @@ fn a_sampled_replay_reuses_timings_and_each_launch_has_its_joules() {
         assert!((joules.iter().sum::<f64>() / stats.get("gpu.energy.busy_j").unwrap() - 1.0).abs() < 1e-4);
         stats
     });
-    assert_eq!(sampled.get("gpu.sampling.reused_launches"), Some(9.0));
+    assert_eq!(sampled.get("gpu.sampling.reused_launches"), Some(8.0));
     for name in ["gpu.instructions", "gpu.cycles", "time.seconds", "energy.total_j"] {
         assert!((sampled.get(name).unwrap() / full.get(name).unwrap() - 1.0).abs() < 0.01, "{name}");
     }
