@@ -4,9 +4,9 @@ use ergscope_engine::{Clock, Group, Recorder, Time};
 use ergscope_memory::{MemorySystem, Reply, Side};
 use ergscope_x86::uop::Class;
 
-use crate::backend::{Capacity, CycleSums, Resources, Structure};
+use crate::backend::{Capacity, Resources, Structure, Sums};
 use crate::config::StagePolicy;
-use crate::counters::{CoreCounters, SLOTS, Slot, StructureCounters, UnitCounters};
+use crate::counters::{CoreCounters, SLOTS, Slot, StructureCounters};
 use crate::host::with_newer_instructions;
 use crate::pace::Pace;
 use crate::smt::{self, Arbiter, FetchArbiter};
@@ -75,7 +75,7 @@ struct Usage {
     counted_until: u64,
     capacity: Capacity,
     counters: CoreCounters,
-    full_cycles: CycleSums,
+    full_cycles: Sums,
 }
 
 impl Core {
@@ -102,7 +102,7 @@ impl Core {
                 counted_until: 0,
                 capacity: Capacity::new(config, 1),
                 counters: CoreCounters::default(),
-                full_cycles: CycleSums::default(),
+                full_cycles: Sums::default(),
             },
             ticks_always: config.threads > 1 && smt::turns_by_the_clock(smt),
         }
@@ -145,18 +145,18 @@ impl Core {
             memory,
             source,
             moved: false,
+            free_ports: 0,
         };
         loop {
             usage.count_idle(cycle.number, threads, cycle.shared);
             cycle.moved = self.ticks_always;
-            stages.cycle(threads, &mut cycle, usage.capacity);
+            stages.cycle(threads, &mut cycle, &usage.capacity);
             usage.count(1, threads);
 
             self.wake = if cycle.moved {
                 cycle.number + 1
             } else {
-                let next = |thread: &Thread| thread.next_activity(cycle.number, &cycle.shared.config);
-                threads.iter().map(next).min().unwrap_or(u64::MAX)
+                next_activity(threads, cycle.number, &cycle.shared.config)
             };
             let time = self.pace.time(self.wake);
             if time >= until.min(cycle.memory.next_event()) || threads.iter().any(Thread::has_drained) {
@@ -170,7 +170,15 @@ impl Core {
     pub fn deliver(&mut self, reply: Reply, now: Time, memory: &mut MemorySystem, source: &mut dyn Source) {
         let number = self.catch_up(now);
         self.wake = if self.is_running() { number } else { u64::MAX };
-        let cycle = &mut Cycle { number, time: now, shared: &mut self.shared, memory, source, moved: false };
+        let cycle = &mut Cycle {
+            number,
+            time: now,
+            shared: &mut self.shared,
+            memory,
+            source,
+            moved: false,
+            free_ports: 0,
+        };
         match (reply.token.map(Waiter::of), reply.side) {
             (Some((thread, waiter)), _) => self.threads[thread].answer(waiter, number, cycle),
             (None, Side::Instruction) => {
@@ -249,8 +257,8 @@ impl Core {
     pub fn set_clock(&mut self, clock: Clock, thaw: Time, now: Time) {
         let cycle = self.catch_up(now);
         self.pace.change(cycle, clock, thaw);
-        self.shared.code.clock = clock;
-        self.shared.data.clock = clock;
+        self.shared.code.set_clock(clock);
+        self.shared.data.set_clock(clock);
     }
 
     /// One thread's main counts.
@@ -282,8 +290,8 @@ impl Core {
             recorder.record(group.part(structure.name()), &StructureCounters { full_cycles });
         }
         for &class in Class::ALL.iter().filter(|class| class.executes()) {
-            let accesses = self.threads.iter().map(|thread| thread.counts.uops[class as usize].issued).sum();
-            let counters = UnitCounters { accesses, ..self.shared.units.counters[class as usize] };
+            let accesses = self.threads.iter().map(|thread| thread.counts.uops(class).issued).sum();
+            let counters = self.shared.units.counters(class, accesses);
             recorder.record(group.part("units").item(class.name()), &counters);
         }
         for (index, thread) in self.threads.iter().enumerate() {
@@ -296,29 +304,32 @@ impl Core {
 impl Stages {
     /// One cycle of the pipeline. The stages run last to first, so that a micro-op passes at most one.
     #[inline(always)]
-    fn cycle(&mut self, threads: &mut [Thread], cycle: &mut Cycle, capacity: Capacity) {
-        let Config { commit_width, issue_width, dispatch_width, .. } = cycle.shared.config;
-        let store_width = cycle.shared.config.lsq.stores_per_cycle;
-
+    fn cycle(&mut self, threads: &mut [Thread], cycle: &mut Cycle, capacity: &Capacity) {
         let (committed, _) = self.commit.share(
             threads,
             cycle,
-            commit_width,
+            cycle.shared.config.commit_width,
             #[inline(always)]
             |thread, cycle, width| thread.commit(cycle, width),
         );
-        self.stores.share(threads, cycle, store_width, Thread::write_stores);
+        self.stores.share(
+            threads,
+            cycle,
+            cycle.shared.config.lsq.stores_per_cycle,
+            #[inline(always)]
+            |thread, cycle, width| thread.write_stores(cycle, width),
+        );
 
-        cycle.shared.units.begin_cycle();
+        cycle.free_ports = u32::MAX;
         self.issue.share(
             threads,
             cycle,
-            issue_width,
+            cycle.shared.config.issue_width,
             #[inline(always)]
             |thread, cycle, width| thread.issue(cycle, width),
         );
 
-        let mut all = held_by(threads);
+        let (dispatch_width, mut all) = (cycle.shared.config.dispatch_width, held_by(threads));
         let (used, owner) = self.dispatch.share(
             threads,
             cycle,
@@ -331,7 +342,10 @@ impl Stages {
                 used
             },
         );
-        cycle.shared.slots[threads[owner].stall(cycle.number) as usize] += u64::from(dispatch_width - used);
+        if used < dispatch_width {
+            cycle.shared.slots[threads[owner].stall(cycle.number) as usize] +=
+                u64::from(dispatch_width - used);
+        }
 
         let fetched = self.fetch.fetch(threads, cycle);
 
@@ -394,6 +408,15 @@ impl Usage {
         }
         self.full_cycles.add(least_room.exhausted(), cycles);
     }
+}
+
+#[inline(always)]
+fn next_activity(threads: &[Thread], cycle: u64, config: &Config) -> u64 {
+    let mut next = u64::MAX;
+    for thread in threads {
+        next = next.min(thread.next_activity(cycle, config));
+    }
+    next
 }
 
 #[inline(always)]

@@ -3,7 +3,9 @@
 use ergscope_engine::{Clock, Time};
 use ergscope_memory::{Kind, MemorySystem, Port, Request, Side};
 
-use crate::backend::{LoadStoreUnit, PendingSquash, RenameTable, Resources, Structure, Units, Wheel, Window};
+use crate::backend::{
+    Binder, LoadStoreUnit, PendingSquash, RenameTable, Resources, Structure, Units, Wheel, Window,
+};
 use crate::branch::BranchUnit;
 use crate::counters::SLOTS;
 use crate::frontend::{FrontEnd, Path, UopCache};
@@ -16,6 +18,7 @@ pub(crate) struct Shared {
     pub(crate) config: Config,
     pub(crate) core: usize,
     pub(crate) units: Units,
+    pub(crate) binder: Binder,
     pub(crate) branches: BranchUnit,
     pub(crate) uop_cache: Option<UopCache>,
     pub(crate) code: CachePort,
@@ -30,6 +33,7 @@ impl Shared {
             config: config.clone(),
             core,
             units: Units::new(config),
+            binder: Binder::new(),
             branches: BranchUnit::new(&config.branch),
             uop_cache: UopCache::new(&config.uop_cache),
             code: CachePort::new(memory, memory.port(core, Side::Instruction), clock),
@@ -44,27 +48,31 @@ pub(crate) struct CachePort {
     pub(crate) port: Port,
     pub(crate) block_size: u64,
     pub(crate) hit_latency: u64,
-    pub(crate) clock: Clock,
+    clock: Clock,
+    /// The latency on that clock.
+    hit_time: Time,
 }
 
 impl CachePort {
     fn new(memory: &MemorySystem, port: Port, clock: Clock) -> CachePort {
-        CachePort {
-            port,
-            block_size: memory.block_size(port),
-            hit_latency: memory.hit_latency(port).max(1),
-            clock,
-        }
+        let (block_size, hit_latency) = (memory.block_size(port), memory.hit_latency(port).max(1));
+        CachePort { port, block_size, hit_latency, clock, hit_time: clock.time(hit_latency) }
+    }
+
+    pub(crate) fn set_clock(&mut self, clock: Clock) {
+        (self.clock, self.hit_time) = (clock, clock.time(self.hit_latency));
+    }
+
+    /// Whether an access touches two blocks.
+    #[inline(always)]
+    pub(crate) fn splits(&self, address: u64, size: u8) -> bool {
+        address ^ address.wrapping_add(u64::from(size) - 1) >= self.block_size
     }
 
     /// An access's duration in cycles, at least one. A plain hit needs no division.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn cycles(&self, duration: Time) -> u64 {
-        if duration == self.clock.time(self.hit_latency) {
-            self.hit_latency
-        } else {
-            self.clock.next_cycle(duration).max(1)
-        }
+        if duration == self.hit_time { self.hit_latency } else { self.clock.next_cycle(duration).max(1) }
     }
 }
 
@@ -77,6 +85,8 @@ pub(crate) struct Cycle<'a> {
     pub(crate) source: &'a mut dyn Source,
     /// Whether a stage has more to do in the next cycle. If not, the core sleeps until a timer or a reply.
     pub(crate) moved: bool,
+    /// The ports that have yet to issue, a bit for each.
+    pub(crate) free_ports: u32,
 }
 
 pub(crate) struct Thread {
@@ -90,8 +100,6 @@ pub(crate) struct Thread {
     pub(crate) front: FrontEnd,
     pub(crate) window: Window,
     pub(crate) table: RenameTable,
-    /// The table just after the mispredicted branch. The wrong path resolves no branches, so one is enough.
-    pub(crate) table_at_mispredict: RenameTable,
     pub(crate) wheel: Wheel,
     pub(crate) lsu: LoadStoreUnit,
     pub(crate) squash: PendingSquash,
@@ -122,7 +130,6 @@ impl Thread {
             wheel: Wheel::new(window.slots()),
             window,
             table: RenameTable::new(),
-            table_at_mispredict: RenameTable::new(),
             lsu: LoadStoreUnit::new(&config.lsq),
             squash: PendingSquash::default(),
             held: Resources::NONE,
@@ -159,7 +166,7 @@ impl Thread {
     }
 
     /// The first cycle after `cycle` in which a timer lets it move.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn next_activity(&self, cycle: u64, config: &Config) -> u64 {
         let future = |at: u64| if at > cycle { at } else { u64::MAX };
         let issue = self.wheel.next_after(cycle).unwrap_or(u64::MAX);

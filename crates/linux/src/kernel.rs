@@ -136,13 +136,13 @@ impl Kernel {
         self.sched.cpus[cpu].running
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn thread_on(&self, cpu: usize) -> &Thread {
         &self.threads[self.running(cpu).expect("the cpu has a thread")]
     }
 
     /// The address space of the thread on a cpu.
-    #[inline]
+    #[inline(always)]
     pub fn space_of(&self, cpu: usize) -> Option<SpaceId> {
         self.running(cpu).map(|tid| SpaceId(self.threads[tid].space))
     }
@@ -159,7 +159,7 @@ impl Kernel {
     }
 
     /// The decoded code of the thread on a cpu, which must have one.
-    #[inline]
+    #[inline(always)]
     pub fn code(&self, cpu: usize) -> &CodeCache {
         &self.spaces[self.thread_on(cpu).space].code
     }
@@ -188,7 +188,7 @@ impl Kernel {
     }
 
     /// As [`execute`](Kernel::execute) for at most one block, which `trace` then describes. The cpu must have a thread.
-    #[inline]
+    #[inline(always)]
     pub fn execute_block(&mut self, cpu: usize, budget: u64, trace: &mut Trace) -> Outcome {
         let tid = self.running(cpu).expect("the cpu has a thread");
         let Thread { registers, space, .. } = &mut self.threads[tid];

@@ -108,6 +108,33 @@ impl Software {
     }
 }
 
+impl Software {
+    /// Hands a core the block in `self.trace`. The profiler has yet to hear of it, unless it has `marked` it or not.
+    #[inline(always)]
+    fn hand_over(&mut self, cpu: usize, marked: Option<bool>) -> Option<Executed<'_>> {
+        let (kernel, trace) = (&self.kernel, &self.trace);
+        let mappings = kernel.memory().shootdowns(kernel.space_of(cpu)?);
+        let code = kernel.code(cpu).block(trace.block).cracked();
+        let marked = match marked {
+            Some(marked) => marked,
+            None => self.profiler.block(cpu, kernel, code, trace),
+        };
+        if let Some(roster) = &mut self.roster {
+            roster.block(cpu, kernel, trace, self.traps[cpu]);
+        }
+        self.maps.count_block(trace, kernel, cpu);
+        Some(Executed { code, trace, mappings, marked })
+    }
+
+    /// The same for a block that may stop its cpu, or all of them.
+    #[inline(never)]
+    fn hand_over_unusual(&mut self, cpu: usize, mut trap: Option<Trap>) -> Option<Executed<'_>> {
+        let marked = self.trace.executed > 0 && self.profile_block(cpu, &mut trap);
+        self.traps[cpu] = trap;
+        if self.trace.executed == 0 { None } else { self.hand_over(cpu, Some(marked)) }
+    }
+}
+
 impl Source for Software {
     fn execute(&mut self, cpu: usize) -> Option<Executed<'_>> {
         if self.traces.is_some() {
@@ -116,25 +143,13 @@ impl Source for Software {
         if self.traps[cpu].is_some() || self.kernel.wants_entry(cpu) || !self.may_run() {
             return None;
         }
-        let mut outcome = self.kernel.execute_block(cpu, self.limit - self.executed, &mut self.trace);
+        let outcome = self.kernel.execute_block(cpu, self.limit - self.executed, &mut self.trace);
         self.executed += outcome.instructions;
         self.blocks += 1;
-        let marked = self.trace.executed > 0 && self.profile_block(cpu, &mut outcome.trap);
-        self.traps[cpu] = outcome.trap;
-        if self.trace.executed == 0 {
-            return None;
+        if outcome.trap.is_some() || self.profiler.watches_calls() || self.trace.executed == 0 {
+            return self.hand_over_unusual(cpu, outcome.trap);
         }
-        if let Some(roster) = &mut self.roster {
-            roster.block(cpu, &self.kernel, &self.trace, outcome.trap);
-        }
-        self.maps.count_block(&self.trace, &self.kernel, cpu);
-        let mappings = self.kernel.memory().shootdowns(self.kernel.space_of(cpu)?);
-        Some(Executed {
-            code: self.kernel.code(cpu).block(self.trace.block).cracked(),
-            trace: &self.trace,
-            mappings,
-            marked,
-        })
+        self.hand_over(cpu, None)
     }
 
     fn peek(&self, cpu: usize, address: u64) -> Option<&Cracked> {

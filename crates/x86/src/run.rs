@@ -98,6 +98,7 @@ fn run_blocks(
 }
 
 /// Executes at most one block and at most `budget` instructions, and describes them in `trace`.
+#[inline(always)]
 pub fn run_block(
     regs: &mut Registers,
     space: &mut Space,

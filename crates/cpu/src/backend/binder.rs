@@ -34,14 +34,14 @@ impl Choices {
     }
 }
 
-pub(super) struct Binder {
+pub(crate) struct Binder {
     /// For each port, when it was last chosen, with its own number in the low byte.
     chosen_at: [u64; PLACES],
     clock: u64,
 }
 
 impl Binder {
-    pub(super) fn new() -> Binder {
+    pub(crate) fn new() -> Binder {
         Binder { chosen_at: std::array::from_fn(|port| port as u64), clock: 0 }
     }
 

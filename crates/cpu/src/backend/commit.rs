@@ -11,10 +11,12 @@ impl Thread {
     pub(crate) fn commit(&mut self, cycle: &mut Cycle, width: u32) -> u32 {
         let oldest = self.window.head;
         let done_before = (cycle.number + 1).saturating_sub(cycle.shared.config.commit_latency.into());
-        let is_due = oldest < self.window.dispatched && self.window.at(oldest).done < done_before;
+        let is_due = oldest < self.window.dispatched && self.window.at(oldest).time < done_before;
         let slots = if is_due { self.retire(&cycle.shared.units, done_before, width) } else { 0 };
         self.probe_commit(oldest, cycle);
-        if self.window.at(self.window.head).marks.contains(Marks::AWAITS_HEAD) {
+        if self.lsu.fence >= self.window.head
+            && self.window.at(self.window.head).marks.contains(Marks::AWAITS_HEAD)
+        {
             self.release_head(cycle.number);
         }
         slots
@@ -25,19 +27,17 @@ impl Thread {
         let (mut head, mut slots, mut freed) = (self.window.head, 0, Resources::NONE);
         while head < self.window.dispatched {
             let entry = self.window.at(head);
-            let needs = units.needs(&entry.op);
-            if entry.done >= done_before || slots + needs.slots() > width {
+            if entry.time >= done_before || slots + entry.slots() > width {
                 break;
             }
-            slots += needs.slots();
-            freed += needs.commit_frees;
-            self.lsu.stores.committed += u64::from(entry.op.class.is_store_data());
-            self.counts.thread.instructions += u64::from(entry.op.retires);
-            self.counts.uops[entry.op.class as usize].committed += 1;
+            slots += entry.slots();
+            freed += units.needs(&entry.op).commit_frees;
+            self.counts.count_commit(&entry.op);
             head += 1;
         }
         self.window.head = head;
         self.held -= freed;
+        self.lsu.stores.commit(self.counts.committed_stores());
         self.counts.committed_slots += u64::from(slots);
         slots
     }
@@ -45,14 +45,13 @@ impl Thread {
     /// Lets a fence or a locked instruction go, once it is the oldest and the store queue has drained.
     #[cold]
     fn release_head(&mut self, now: u64) {
-        let (slot, in_flight) =
-            (self.window.slot(self.window.head), self.window.head < self.window.dispatched);
-        let entry = &mut self.window[slot];
+        let (head, in_flight) = (self.window.head, self.window.head < self.window.dispatched);
+        let entry = self.window.at_mut(head);
         if in_flight && self.lsu.stores.has_drained() {
             entry.marks -= Marks::AWAITS_HEAD;
             entry.pending -= 1;
-            entry.ready = entry.ready.max(now);
-            self.wheel.park(slot, entry.ready, now, true);
+            entry.time = entry.time.max(UNKNOWN | now);
+            self.wheel.park(head, entry.time, true);
         }
     }
 
@@ -87,7 +86,7 @@ impl Thread {
         } else if oldest.marks.contains(Marks::AWAITS_HEAD) {
             self.lsu.stores.has_drained().then_some(0)
         } else {
-            (oldest.done != UNKNOWN).then_some(oldest.done + u64::from(commit_latency))
+            oldest.is_timed().then_some(oldest.time + u64::from(commit_latency))
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use ergscope_x86::uop::Class;
 
-use super::window::{Marks, UNKNOWN};
+use super::window::Marks;
 use crate::Core;
 
 /// How far a micro-op has come.
@@ -48,7 +48,7 @@ impl Core {
                 _ if sequence >= window.dispatched => Stage::Fetched,
                 marks if marks.contains(Marks::MISSED) => Stage::Missed,
                 marks if !marks.contains(Marks::ISSUED) => Stage::Dispatched,
-                _ if entry.done == UNKNOWN || entry.done > cycle => Stage::Issued,
+                _ if entry.time > cycle => Stage::Issued,
                 _ => Stage::Done,
             };
             let wrong_path = entry.marks.contains(Marks::WRONG_PATH);

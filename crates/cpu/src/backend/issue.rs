@@ -1,11 +1,9 @@
 //! Issue: gives ready micro-ops their ports, oldest first, and tells their waiters when results come.
 
-use std::hint::select_unpredictable;
-
-use ergscope_x86::uop::MicroOp;
+use std::hint::{cold_path, select_unpredictable};
 
 use super::wheel::WORD;
-use super::window::{Entry, Marks, Waiter};
+use super::window::{Marks, Sequence, UNKNOWN, Waiter};
 use crate::thread::{Cycle, Thread};
 
 /// What came of trying to issue a micro-op.
@@ -36,16 +34,19 @@ impl Thread {
     #[inline(always)]
     fn issue_oldest_first(&mut self, cycle: &mut Cycle, width: u32) -> u32 {
         let (now, mut left) = (cycle.number, width);
+        let mut free = if width > 0 { cycle.free_ports } else { 0 };
         let mut first = self.window.head - self.window.head % WORD;
         while first < self.window.dispatched {
             let mut ready = self.wheel.take(first, now);
             if ready != 0 {
                 let mut refused = 0;
                 while ready != 0 {
-                    let slot = self.window.slot(first + u64::from(ready.trailing_zeros()));
-                    match self.try_issue(slot, cycle, left > 0) {
-                        Attempt::Issued => left -= 1,
-                        Attempt::Refused => refused |= ready & ready.wrapping_neg(),
+                    match self.try_issue(first + u64::from(ready.trailing_zeros()), now, &mut free, cycle) {
+                        Attempt::Issued => {
+                            left -= 1;
+                            free = if left > 0 { free } else { 0 };
+                        }
+                        Attempt::Refused => refused |= 1 << ready.trailing_zeros(),
                         Attempt::Early => {}
                     }
                     ready &= ready - 1;
@@ -54,28 +55,30 @@ impl Thread {
             }
             first += WORD;
         }
+        if width > 0 {
+            cycle.free_ports = free;
+        }
         width - left
     }
 
     /// Here the wheel only says when to look, and its bits are never read.
     #[inline(never)]
     fn issue_in_order(&mut self, cycle: &mut Cycle, width: u32) -> u32 {
-        let mut issued = 0;
+        let (mut issued, mut free) = (0, cycle.free_ports);
         self.next_in_order = self.next_in_order.max(self.window.head);
         while self.next_in_order < self.window.dispatched {
-            let slot = self.window.slot(self.next_in_order);
-            let entry = &self.window[slot];
+            let entry = self.window.at(self.next_in_order);
             if !entry.marks.contains(Marks::ISSUED) {
                 // The halves of a fused slot issue apart, but only the slot counts against the width.
-                let slot_cost = cycle.shared.units.needs(&entry.op).slots();
-                let allowed = width > 0 && issued + slot_cost <= width;
+                let slot_cost = entry.slots();
+                let offered = if width > 0 && issued + slot_cost <= width { &mut free } else { &mut 0 };
                 if entry.pending > 0 {
                     break;
                 }
-                match self.try_issue(slot, cycle, allowed) {
+                match self.try_issue(self.next_in_order, cycle.number, offered, cycle) {
                     Attempt::Issued => issued += slot_cost,
                     Attempt::Refused => {
-                        self.wheel.park(slot, cycle.number + 1, cycle.number, true);
+                        self.wheel.park(self.next_in_order, cycle.number + 1, true);
                         break;
                     }
                     Attempt::Early => break,
@@ -83,50 +86,65 @@ impl Thread {
             }
             self.next_in_order += 1;
         }
+        cycle.free_ports = free;
         issued
     }
 
-    /// Tries to issue a micro-op whose sources' times are all known.
+    /// Tries to issue a micro-op whose sources' times are all known, to one of the `free` ports.
     #[inline(always)]
-    fn try_issue(&mut self, slot: usize, cycle: &mut Cycle, allowed: bool) -> Attempt {
-        let now = cycle.number;
-        let (entry, units) = (&mut self.window[slot], &mut cycle.shared.units);
-        let Entry { op: MicroOp { class, .. }, marks, ready, .. } = *entry;
-        if ready > now {
-            self.wheel.park(slot, ready, now, true);
+    fn try_issue(&mut self, sequence: Sequence, now: u64, free: &mut u32, cycle: &mut Cycle) -> Attempt {
+        let entry = self.window.at_mut(sequence);
+        let (class, ready) = (entry.op.class, entry.time);
+        if ready > UNKNOWN | now {
+            cold_path();
+            self.wheel.park(sequence, ready, true);
             return Attempt::Early;
         }
-        let Some((latency, frees)) = (if allowed { units.claim(&entry.op, entry.ports, now) } else { None })
-        else {
-            units.count_denial(class, ready == now);
+        let units = &mut cycle.shared.units;
+        let Some(port) = units.claim(class, entry.ports & *free, now) else {
+            units.count_denial(class, ready == UNKNOWN | now);
             return Attempt::Refused;
         };
-        self.held -= frees;
+        *free &= !port;
+        let unit = units.of(class);
+        let mut done = now + u64::from(unit.latency);
+        self.held -= unit.frees;
         self.counts.count_issue(&entry.op);
-        entry.marks = marks | Marks::ISSUED;
-        if class.is_memory() {
-            self.issue_to_load_store_unit(slot, latency, cycle);
+        entry.marks |= Marks::ISSUED;
+        if !class.is_memory() {
+            if entry.marks.contains(Marks::MISPREDICTED) {
+                cold_path();
+                self.squash.mispredict = Some((sequence, done));
+            }
+        } else if let Some(cycles) = self.lsu.issue_plainly(entry, self.guest.space, cycle) {
+            done += cycles;
+        } else {
+            cold_path();
+            self.issue_to_load_store_unit(sequence, done, cycle);
             return Attempt::Issued;
         }
-        if marks.contains(Marks::MISPREDICTED) {
-            self.squash.mispredict = Some((self.window.sequence(slot), now + latency));
-        }
-        self.finish(slot, now + latency, now);
+        let waiters = entry.finish(done);
+        self.wake(waiters, done);
         Attempt::Issued
     }
 
-    /// Notes that a result is ready in cycle `done`, which is after `now`, and tells those that wait for it.
+    /// Notes that a result is ready in cycle `done`, and tells those that wait for it.
+    #[inline]
+    pub(super) fn finish(&mut self, sequence: Sequence, done: u64) {
+        let waiters = self.window.at_mut(sequence).finish(done);
+        self.wake(waiters, done);
+    }
+
+    /// Tells a list of waiters that a source of theirs is ready in cycle `done`.
     #[inline(always)]
-    pub(super) fn finish(&mut self, slot: usize, done: u64, now: u64) {
-        let entry = &mut self.window[slot];
-        entry.done = done;
-        let mut waiter = entry.waiters;
+    fn wake(&mut self, mut waiter: Waiter, done: u64) {
+        let known = UNKNOWN | done;
         while waiter != Waiter::NONE {
-            let (slot, entry) = (waiter.slot(), &mut self.window[waiter.slot()]);
-            let ready = select_unpredictable(done > entry.ready, done, entry.ready);
-            (entry.ready, entry.pending) = (ready, entry.pending - 1);
+            let (slot, entry) = (waiter.slot(), self.window.at_mut(waiter.slot()));
+            let ready = select_unpredictable(known > entry.time, known, entry.time);
+            (entry.time, entry.pending) = (ready, entry.pending - 1);
             waiter = entry.next_waiter[waiter.source()];
-            self.wheel.park(slot, ready, now, entry.pending == 0);
+            self.wheel.park(slot, ready, entry.pending == 0);
         }
     }
 }

@@ -16,10 +16,11 @@ mod units;
 mod wheel;
 mod window;
 
+pub(crate) use binder::Binder;
 pub use in_flight::{InFlight, Stage};
 pub(crate) use load_store::LoadStoreUnit;
 pub(crate) use rename::RenameTable;
-pub(crate) use resources::{Capacity, CycleSums, Resources, Structure};
+pub(crate) use resources::{Capacity, Resources, Structure, Sums};
 pub(crate) use squash::PendingSquash;
 pub(crate) use units::{CLASSES, MAX_PORTS, Units};
 pub(crate) use wheel::Wheel;

@@ -6,27 +6,42 @@ use ergscope_x86::uop::{Class, MicroOp, Reg};
 
 use super::window::Sequence;
 
-#[derive(Clone)]
 pub(crate) struct RenameTable {
-    producers: [Sequence; Reg::COUNT],
+    /// There is a place for every byte, so that no index needs a check.
+    producers: [Sequence; 256],
+    /// As they were at the mispredicted branch. The wrong path resolves no branches, so one copy is enough.
+    saved: [Sequence; Reg::COUNT],
 }
 
 impl RenameTable {
     /// A table in which every register holds committed state.
     pub(crate) fn new() -> RenameTable {
-        RenameTable { producers: [0; Reg::COUNT] }
+        RenameTable { producers: [0; 256], saved: [0; Reg::COUNT] }
     }
 
-    #[inline]
-    pub(super) fn producers(&self, op: &MicroOp) -> [Sequence; 3] {
-        [0, 1, 2].map(|source| self.producers[op.sources[source].index()])
+    pub(super) fn clear(&mut self) {
+        self.producers[..Reg::COUNT].fill(0);
+    }
+
+    #[inline(always)]
+    pub(super) fn save(&mut self) {
+        self.saved.copy_from_slice(&self.producers[..Reg::COUNT]);
+    }
+
+    pub(super) fn restore(&mut self) {
+        self.producers[..Reg::COUNT].copy_from_slice(&self.saved);
+    }
+
+    #[inline(always)]
+    pub(super) fn producer(&self, register: Reg) -> Sequence {
+        self.producers[usize::from(register.byte())]
     }
 
     /// Renames the results of a micro-op that will execute.
     #[inline]
     pub(super) fn write(&mut self, op: &MicroOp, sequence: Sequence) {
         for result in &op.results {
-            self.producers[result.index()] = sequence;
+            self.producers[usize::from(result.byte())] = sequence;
         }
     }
 
@@ -37,7 +52,7 @@ impl RenameTable {
             Class::X87Push | Class::X87Pop | Class::X87Exchange => self.reorder_x87_stack(op),
             class => {
                 let is_zero = matches!(class, Class::Zero | Class::VectorZero);
-                self.write(op, select_unpredictable(is_zero, 0, self.producers[op.sources[0].index()]));
+                self.write(op, select_unpredictable(is_zero, 0, self.producer(op.sources[0])));
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use std::ops::{Add, AddAssign, Sub, SubAssign};
 
-use wide::{i16x8, i32x8};
+use wide::i16x8;
 
 use crate::Config;
 use crate::config::{ARCHITECTURAL_REGISTERS, Partition};
@@ -56,10 +56,7 @@ impl Structure {
     }
 }
 
-/// The lane after the structures, which counts slots against a stage's width.
-const SLOT_LANE: usize = Structure::ALL.len();
-
-/// A number of entries of each [`Structure`], and of slots.
+/// A number of entries of each [`Structure`].
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Resources(i16x8);
 
@@ -79,23 +76,6 @@ impl Resources {
     }
 
     #[inline]
-    pub(super) fn of_slots(slots: u32) -> Resources {
-        let mut entries = [0; 8];
-        entries[SLOT_LANE] = slots as i16;
-        Resources(i16x8::from_array(entries))
-    }
-
-    #[inline]
-    pub(super) fn slots(self) -> u32 {
-        (self.counts()[SLOT_LANE] as u16).into()
-    }
-
-    #[inline]
-    pub(super) fn of(self, structure: Structure) -> u32 {
-        self.counts()[structure as usize] as u32
-    }
-
-    #[inline]
     pub(crate) fn counts(self) -> [i16; 8] {
         self.0.to_array()
     }
@@ -111,23 +91,10 @@ impl Resources {
         Resources(i16x8::ONE - self.0.min(i16x8::ONE))
     }
 
-    /// The counts, none of which may be negative.
-    #[inline]
-    fn widened(self) -> i32x8 {
-        i32x8::from_u16x8(self.0.cast_unsigned())
-    }
-
-    /// Whether any count is negative.
-    #[inline]
-    pub(super) fn is_overdrawn(self) -> bool {
-        self.0.any()
-    }
-
-    /// The first structure whose count is negative, or `None` if the slots have run out.
-    #[inline]
+    /// The first structure whose count is negative.
+    #[inline(always)]
     pub(super) fn overdrawn(self) -> Option<Structure> {
-        let negative = self.0.to_bitmask();
-        Structure::ALL.get(negative.trailing_zeros() as usize).copied().filter(|_| negative >> SLOT_LANE == 0)
+        self.0.any().then(|| Structure::ALL[self.0.to_bitmask().trailing_zeros() as usize])
     }
 }
 
@@ -190,40 +157,21 @@ impl Capacity {
     }
 }
 
-/// A count for each structure, summed over cycles. Recent cycles are summed in narrow lanes, which is cheaper.
+/// A long count for each structure.
 #[derive(Default)]
-pub(crate) struct CycleSums {
-    recent: i32x8,
-    recent_cycles: u64,
-    earlier: [u64; 8],
-}
+#[repr(align(64))]
+pub(crate) struct Sums([u64; 8]);
 
-impl CycleSums {
-    /// So many cycles of the largest count still fit a lane.
-    const RECENT_CYCLES: u64 = 1 << 16;
-
+impl Sums {
+    /// Adds `counts`, none of which may be negative, so many times.
     #[inline(always)]
-    pub(crate) fn add(&mut self, counts: Resources, cycles: u64) {
-        self.recent_cycles += cycles;
-        if self.recent_cycles >= Self::RECENT_CYCLES {
-            self.carry(counts, cycles);
-        } else if cycles == 1 {
-            self.recent += counts.widened();
-        } else {
-            self.recent += counts.widened() * cycles as i32;
+    pub(crate) fn add(&mut self, counts: Resources, times: u64) {
+        for (sum, count) in self.0.iter_mut().zip(counts.counts()) {
+            *sum += u64::from(count as u16) * times;
         }
     }
 
-    #[cold]
-    fn carry(&mut self, counts: Resources, cycles: u64) {
-        let (recent, counts) = (self.recent.to_array(), counts.counts());
-        let earlier = std::array::from_fn(|lane| {
-            self.earlier[lane] + recent[lane] as u64 + counts[lane] as u64 * cycles
-        });
-        *self = CycleSums { earlier, ..CycleSums::default() };
-    }
-
     pub(crate) fn of(&self, structure: Structure) -> u64 {
-        self.earlier[structure as usize] + self.recent.to_array()[structure as usize] as u64
+        self.0[structure as usize]
     }
 }

@@ -4,9 +4,8 @@ use std::hint::select_unpredictable;
 
 use ergscope_x86::uop::Class;
 
-use super::rename::RenameTable;
 use super::resources::Resources;
-use super::window::{Marks, Sequence, UNKNOWN, Waiter};
+use super::window::{Marks, Sequence, Waiter};
 use crate::thread::{Cycle, Thread};
 
 /// What this cycle's issue has found. The squash follows when issue is over.
@@ -40,7 +39,7 @@ impl Thread {
         self.squash.mispredict = None;
         self.window.at_mut(branch).marks -= Marks::MISPREDICTED;
         self.undo_dispatch_from(branch + 1, cycle);
-        self.table.clone_from(&self.table_at_mispredict);
+        self.table.restore();
         self.window.fetched = branch + 1;
         self.window.tail = branch + 1;
         self.front.redirect(resolved, &cycle.shared.config);
@@ -51,22 +50,22 @@ impl Thread {
     #[cold]
     fn replay_from(&mut self, load: Sequence, cycle: &Cycle) {
         self.squash.violation = None;
-        self.counts.lsq.order_violations += 1;
+        self.lsu.counters.order_violations += 1;
         let end = self.window.dispatched;
         self.undo_dispatch_from(load, cycle);
         for sequence in load..end {
             let entry = self.window.at_mut(sequence);
             entry.marks = entry.marks & (Marks::WRONG_PATH | Marks::MISPREDICTED) | Marks::WASTED;
-            self.front.queued_slots += cycle.shared.units.needs(&entry.op).slots();
+            self.front.queued_slots += entry.slots();
             if entry.op.class == Class::StoreAddress && !entry.marks.contains(Marks::WRONG_PATH) {
                 self.lsu.stores.pop_youngest();
             }
         }
         self.lsu.forget_loads_from(load);
-        self.table = RenameTable::new();
+        self.table.clear();
         for sequence in self.window.head..load {
             let op = &self.window.at(sequence).op;
-            if cycle.shared.units.eliminated.contains(op.class) {
+            if cycle.shared.units.needs(op).is_eliminated() {
                 self.table.eliminate(op);
             } else {
                 self.table.write(op, sequence);
@@ -82,11 +81,16 @@ impl Thread {
             let entry = self.window.at(sequence);
             let needs = cycle.shared.units.needs(&entry.op);
             let is_issued = entry.marks.contains(Marks::ISSUED);
-            freed += needs.takes - *select_unpredictable(is_issued, &needs.issue_frees, &Resources::NONE);
+            freed += needs.takes
+                - *select_unpredictable(
+                    is_issued,
+                    &cycle.shared.units.of(entry.op.class).frees,
+                    &Resources::NONE,
+                );
         }
         self.wheel.remove(first..self.window.dispatched);
         for sequence in self.window.head..first {
-            if self.window.at(sequence).done == UNKNOWN {
+            if !self.window.at(sequence).is_timed() {
                 self.forget_waiters_from(first, sequence);
             }
         }
@@ -99,8 +103,8 @@ impl Thread {
     /// The youngest waiters are the first on a producer's list.
     fn forget_waiters_from(&mut self, first: Sequence, producer: Sequence) {
         let mut waiter = self.window.at(producer).waiters;
-        while waiter != Waiter::NONE && self.window.sequence(waiter.slot()) >= first {
-            waiter = self.window[waiter.slot()].next_waiter[waiter.source()];
+        while waiter != Waiter::NONE && self.window.sequence(waiter) >= first {
+            waiter = self.window.at(waiter.slot()).next_waiter[waiter.source()];
         }
         self.window.at_mut(producer).waiters = waiter;
     }

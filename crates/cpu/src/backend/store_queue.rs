@@ -45,7 +45,7 @@ pub(crate) struct StoreQueue {
     youngest: Box<[u64; FILTER_ENTRIES]>,
     head: u64,
     pub(super) sent: u64,
-    pub(super) committed: u64,
+    committed: u64,
     tail: u64,
 }
 
@@ -88,6 +88,12 @@ impl StoreQueue {
     #[inline]
     pub(super) fn distance(&self, place: usize) -> u64 {
         self.place((self.tail - 1).wrapping_sub(place as u64)) as u64 + 1
+    }
+
+    /// So many stores have committed since the start.
+    #[inline]
+    pub(super) fn commit(&mut self, stores: u64) {
+        self.committed = 1 + stores;
     }
 
     pub(super) fn pop_youngest(&mut self) {

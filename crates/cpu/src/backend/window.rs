@@ -1,7 +1,5 @@
 //! One ring that holds a thread's micro-ops from execution to commit, so that none is ever copied.
 
-use std::ops::{Index, IndexMut};
-
 use ergscope_x86::Access;
 use ergscope_x86::uop::{Class, MicroOp};
 
@@ -14,7 +12,7 @@ pub(crate) type Sequence = u64;
 /// The most micro-ops that enter the window at once.
 pub(crate) const MAX_FEED: usize = 64;
 
-/// The `done` of a micro-op that has no result time yet. As an `i64` it is before every cycle.
+/// Set in the time of a micro-op that has no result time yet. As an `i64`, such a time is before every cycle.
 pub(super) const UNKNOWN: u64 = 1 << 63;
 
 /// A [`Waiter`] has room for no more.
@@ -34,9 +32,10 @@ impl Waiter {
         Waiter((sequence as u16) << 2 | source as u16)
     }
 
+    /// The low bits of its micro-op's sequence, which are enough to find that in a ring.
     #[inline(always)]
-    pub(super) fn slot(self) -> usize {
-        usize::from(self.0) >> 2
+    pub(super) fn slot(self) -> u64 {
+        u64::from(self.0) >> 2
     }
 
     #[inline(always)]
@@ -72,6 +71,7 @@ bitflags::bitflags! {
 pub(crate) struct Entry {
     pub(crate) op: MicroOp,
     pub(crate) marks: Marks,
+    pub(crate) slots: u8,
     pub(crate) pc: u64,
     pub(super) address: u64,
     pub(super) size: u8,
@@ -79,10 +79,8 @@ pub(crate) struct Entry {
     pub(super) ports: u32,
     /// Sources whose time is unknown.
     pub(super) pending: u8,
-    /// When the known sources are ready.
-    pub(super) ready: u64,
-    /// When the result is ready, or [`UNKNOWN`].
-    pub(super) done: u64,
+    /// When the result is ready. Until that is known, [`UNKNOWN`] plus when the known sources are.
+    pub(super) time: u64,
     /// The youngest micro-op that waits for this one.
     pub(super) waiters: Waiter,
     /// For each source, the next waiter on its producer. The fourth only spares a check of the index.
@@ -93,21 +91,40 @@ pub(crate) struct Entry {
 
 impl Entry {
     #[inline]
-    pub(crate) fn new(op: MicroOp, pc: u64, marks: Marks) -> Entry {
+    pub(crate) fn new(op: MicroOp, pc: u64, slots: u32) -> Entry {
         Entry {
             op,
-            marks,
+            marks: Marks::empty(),
+            slots: slots as u8,
             pc,
             address: 0,
             size: 0,
             ports: 0,
             pending: 0,
-            ready: 0,
-            done: 0,
+            time: 0,
             waiters: Waiter::NONE,
             next_waiter: [Waiter::NONE; 4],
             store: 0,
         }
+    }
+
+    /// Whether the time of its result is known.
+    #[inline(always)]
+    pub(super) fn is_timed(&self) -> bool {
+        self.time < UNKNOWN
+    }
+
+    /// Notes that its result is ready in cycle `done`, and returns the first of those that wait for it.
+    #[inline(always)]
+    pub(super) fn finish(&mut self, done: u64) -> Waiter {
+        self.time = done;
+        self.waiters
+    }
+
+    /// Zero if it shares the slot of the micro-op before it, and otherwise one.
+    #[inline(always)]
+    pub(crate) fn slots(&self) -> u32 {
+        self.slots.into()
     }
 
     /// Gives a memory micro-op its address. Of a larger access, such as `xsave`'s, only the start is timed.
@@ -135,7 +152,7 @@ impl Window {
         // Loads and stores fuse into other slots, so there are more micro-ops than slots.
         let memory = config.lsq.load_entries + 2 * config.lsq.store_entries;
         let most = (config.rob_entries + memory + 2 * config.uop_queue_entries) as usize + 3 * MAX_FEED;
-        let empty = Entry::new(MicroOp::new(Class::Nop, &[]), 0, Marks::empty());
+        let empty = Entry::new(MicroOp::new(Class::Nop, &[]), 0, 1);
         Window { ring: Ring::new(empty, most.min(MAX_SLOTS)), head: 1, dispatched: 1, fetched: 1, tail: 1 }
     }
 
@@ -143,14 +160,10 @@ impl Window {
         self.ring.len()
     }
 
+    /// The micro-op that a waiter is a source of.
     #[inline]
-    pub(crate) fn slot(&self, sequence: Sequence) -> usize {
-        self.ring.place(sequence)
-    }
-
-    #[inline]
-    pub(super) fn sequence(&self, slot: usize) -> Sequence {
-        self.head + self.ring.place((slot as u64).wrapping_sub(self.head)) as u64
+    pub(super) fn sequence(&self, waiter: Waiter) -> Sequence {
+        self.head + self.ring.place(waiter.slot().wrapping_sub(self.head)) as u64
     }
 
     #[inline]
@@ -171,22 +184,6 @@ impl Window {
 
     pub(crate) fn is_empty(&self) -> bool {
         self.head == self.tail
-    }
-}
-
-impl Index<usize> for Window {
-    type Output = Entry;
-
-    #[inline]
-    fn index(&self, slot: usize) -> &Entry {
-        &self.ring[slot as u64]
-    }
-}
-
-impl IndexMut<usize> for Window {
-    #[inline]
-    fn index_mut(&mut self, slot: usize) -> &mut Entry {
-        &mut self.ring[slot as u64]
     }
 }
 

@@ -39,7 +39,7 @@ impl Btb {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn read(&mut self, address: u64, counters: &mut BtbCounters) -> Option<Hit> {
         counters.reads += 1;
         let set = |tags: &Tags| tags.set_of_hash(mix(address));
@@ -55,7 +55,7 @@ impl Btb {
     }
 
     /// Learns where a branch went. `hit` is what [`Btb::read`] gave for it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn write(
         &mut self,
         hit: Option<Hit>,

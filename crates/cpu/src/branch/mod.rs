@@ -73,8 +73,19 @@ impl BranchUnit {
     }
 
     /// Predicts a branch on the correct path, then learns that it went to `actual`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn predict(&mut self, context: &mut BranchContext, branch: Branch, actual: u64) -> Prediction {
+        // Inlined twice, so that the usual kind is asked for only once.
+        match branch.kind {
+            BranchKind::Conditional => {
+                self.predict_any(context, Branch { kind: BranchKind::Conditional, ..branch }, actual)
+            }
+            _ => self.predict_any(context, branch, actual),
+        }
+    }
+
+    #[inline(always)]
+    fn predict_any(&mut self, context: &mut BranchContext, branch: Branch, actual: u64) -> Prediction {
         let taken = branch.kind != BranchKind::Conditional || actual != branch.fall_through;
         let Some(direction) = &mut self.direction else {
             context.counters.count(branch.kind, taken, false);

@@ -2,7 +2,7 @@
 
 use ergscope_x86::uop::Cracked;
 
-use super::Path;
+use super::{Path, slots_of};
 use crate::backend::{Entry, MAX_FEED, Marks};
 use crate::counters::Slot;
 use crate::thread::{Cycle, Thread};
@@ -10,7 +10,7 @@ use crate::{Config, Executed};
 
 impl Thread {
     /// Adds at least one micro-op to the window, or returns false.
-    #[inline]
+    #[inline(always)]
     pub(super) fn feed(&mut self, cycle: &mut Cycle) -> bool {
         if !self.window.can_feed() {
             return false;
@@ -60,8 +60,11 @@ impl Thread {
             _ => {
                 let staged = &mut self.front.staged;
                 code.expand(trace, &mut |op, access| {
-                    let mut entry =
-                        Entry::new(op, code.start().wrapping_add(op.offset.into()), Marks::empty());
+                    let mut entry = Entry::new(
+                        op,
+                        code.start().wrapping_add(op.offset.into()),
+                        slots_of(&op, &shared.config),
+                    );
                     access.inspect(|access| entry.locate(access));
                     staged.push_back(entry);
                 });
@@ -92,20 +95,23 @@ impl Thread {
 
     #[inline(always)]
     fn append(&mut self, code: &Cracked, marks: Marks, config: &Config) {
-        let (uops, start) = (code.uops(config.macro_fusion), code.start());
+        let (uops, start, mut slots) = (code.uops(config.macro_fusion), code.start(), 0);
         for (sequence, op) in (self.window.tail..).zip(uops) {
-            let entry = self.window.at_mut(sequence);
-            entry.op = *op;
-            entry.marks = marks;
-            entry.pc = start.wrapping_add(op.offset.into());
+            let (entry, slot) = (self.window.at_mut(sequence), slots_of(op, config));
+            (entry.op, entry.marks, entry.slots) = (*op, marks, slot as u8);
+            entry.pc = start.wrapping_add(entry.op.offset.into());
+            slots += slot;
         }
+        self.front.unfetched_slots = slots;
         self.window.tail += uops.len() as u64;
     }
 
     #[cold]
     fn feed_staged(&mut self) {
         let count = self.front.staged.len().min(MAX_FEED);
+        self.front.unfetched_slots = 0;
         for entry in self.front.staged.drain(..count) {
+            self.front.unfetched_slots += entry.slots();
             *self.window.at_mut(self.window.tail) = entry;
             self.window.tail += 1;
         }

@@ -1,9 +1,9 @@
 //! Fetch: each cycle, one entry of the micro-op cache or one group through the decoders.
 
 use ergscope_memory::{Kind, Response};
-use ergscope_x86::uop::Traits;
 
 use super::Line;
+use super::uop_cache::Cursor;
 use crate::counters::Slot;
 use crate::thread::{Cycle, Thread, Waiter};
 
@@ -26,16 +26,16 @@ impl Thread {
         }
         let was_empty = self.window.dispatched == self.window.fetched;
         let pc = self.window.at(self.window.fetched).pc;
-        if let (Some(cache), None) = (&mut cycle.shared.uop_cache, self.front.cursor) {
-            self.front.cursor = Some(cache.open(self.guest.space, pc, &mut self.counts.uop_cache));
-        }
-        match self.front.cursor {
+        let cache = cycle.shared.uop_cache.as_mut().filter(|_| self.front.cursor.is_none());
+        match cache.map(|cache| cache.open(self.guest.space, pc, &mut self.counts.uop_cache)) {
             Some(cursor) if cursor.hit => {
                 self.front.decoding = false;
-                self.deliver(cursor.slots_left, cursor.end, cycle);
-                self.front.cursor = None;
+                self.deliver(cursor.slots_left, cursor.end, &mut Some(cursor), cycle);
             }
-            _ => self.decode(pc, cycle),
+            missed => {
+                self.front.cursor = self.front.cursor.or(missed);
+                self.decode(pc, cycle);
+            }
         }
         cycle.moved |= was_empty || self.front.queued_slots < cycle.shared.config.uop_queue_entries;
         true
@@ -63,7 +63,9 @@ impl Thread {
             return;
         }
         let first = self.window.fetched;
-        let slots = self.deliver(width, end, cycle);
+        let mut cursor = self.front.cursor;
+        let slots = self.deliver(width, end.max(pc.saturating_add(1)), &mut cursor, cycle);
+        self.front.cursor = cursor;
         self.counts.fetch.decoded_uops += self.window.fetched - first;
         if let Some(cursor) = &mut self.front.cursor {
             cursor.slots_left -= slots;
@@ -99,44 +101,55 @@ impl Thread {
     }
 
     /// Delivers up to `width` slots from before address `end`, across blocks until a branch ends the group.
+    /// The `cursor` is dropped if its entry ends there.
     #[inline(always)]
-    fn deliver(&mut self, width: u32, end: u64, cycle: &mut Cycle) -> u32 {
-        let first = self.window.fetched;
-        let fused = if cycle.shared.config.micro_fusion { Traits::FUSED } else { Traits::empty() };
-        let (end, mut slots) = (end.max(self.window.at(first).pc.saturating_add(1)), 0);
+    fn deliver(&mut self, width: u32, end: u64, cursor: &mut Option<Cursor>, cycle: &mut Cycle) -> u32 {
+        let (first, mut left) = (self.window.fetched, width);
         self.front.starved_by = Slot::FrontEnd;
         loop {
-            let mut fetched = self.window.fetched;
-            while fetched < self.window.tail {
-                let entry = self.window.at(fetched);
-                let slot = u32::from(!entry.op.traits.intersects(fused));
-                if slots + slot > width || entry.pc >= end {
-                    break;
-                }
-                slots += slot;
-                fetched += 1;
+            if self.front.unfetched_slots > left || self.window.at(self.window.tail - 1).pc >= end {
+                left -= self.deliver_part(left, end);
+                break;
             }
-            self.window.fetched = fetched;
-            if fetched < self.window.tail || !self.passes_exit(cycle) || slots == width || !self.feed(cycle) {
+            left -= self.front.unfetched_slots;
+            self.window.fetched = self.window.tail;
+            if !self.passes_exit(cursor, cycle) || left == 0 || !self.feed(cycle) {
                 break;
             }
         }
-        self.front.queued_slots += slots;
+        self.front.queued_slots += width - left;
         self.counts.fetch.uops += self.window.fetched - first;
+        width - left
+    }
+
+    /// Delivers the start of a block whose end is beyond `width` or `end`, and returns its slots.
+    #[inline(always)]
+    fn deliver_part(&mut self, width: u32, end: u64) -> u32 {
+        let (mut fetched, mut slots) = (self.window.fetched, 0);
+        loop {
+            let entry = self.window.at(fetched);
+            let more = slots + entry.slots();
+            if more > width || entry.pc >= end {
+                break;
+            }
+            (fetched, slots) = (fetched + 1, more);
+        }
+        self.window.fetched = fetched;
+        self.front.unfetched_slots -= slots;
         slots
     }
 
     /// Moves past the end of a block, and says whether the group goes on.
     #[inline(always)]
-    fn passes_exit(&mut self, cycle: &mut Cycle) -> bool {
+    fn passes_exit(&mut self, cursor: &mut Option<Cursor>, cycle: &mut Cycle) -> bool {
         let front = &mut self.front;
         let Some(exit) = front.exit.take_if(|_| front.staged.is_empty()) else { return true };
         front.resume_at = cycle.number + 1 + u64::from(exit.bubbles);
         let mut from_cache = false;
-        if let (Some(cache), Some(cursor)) = (&mut cycle.shared.uop_cache, &mut front.cursor) {
-            from_cache = cursor.hit;
-            if !cache.passes(cursor, exit.taken) {
-                front.cursor = None;
+        if let (Some(cache), Some(open)) = (&mut cycle.shared.uop_cache, cursor.as_mut()) {
+            from_cache = open.hit;
+            if !cache.passes(open, exit.taken) {
+                *cursor = None;
                 return false;
             }
         }

@@ -9,6 +9,7 @@ mod warming;
 
 use std::collections::VecDeque;
 
+use ergscope_x86::uop::{MicroOp, Traits};
 pub(crate) use uop_cache::UopCache;
 pub use warming::Warmer;
 
@@ -52,9 +53,11 @@ pub(crate) struct FrontEnd {
     pub(crate) branches: BranchContext,
     /// The prediction at the end of the block that fetch is working through.
     exit: Option<Prediction>,
+    /// The slots of the micro-ops that are in the window, but have not been fetched.
+    unfetched_slots: u32,
     /// The rest of a block that was too long to enter the window at once.
     staged: VecDeque<Entry>,
-    /// The entry of the micro-op cache that is being read or filled.
+    /// The entry of the micro-op cache that is being filled.
     cursor: Option<Cursor>,
     /// Whether the last micro-ops came through the decoders.
     decoding: bool,
@@ -72,6 +75,7 @@ impl FrontEnd {
             starved_by: Slot::NoThread,
             branches: BranchContext::new(&config.branch),
             exit: None,
+            unfetched_slots: 0,
             staged: VecDeque::new(),
             cursor: None,
             decoding: false,
@@ -109,4 +113,11 @@ impl FrontEnd {
     pub(crate) fn awaits_cache(&self) -> bool {
         matches!(self.line, Line::Awaited(_) | Line::Refused)
     }
+}
+
+/// Zero if a micro-op shares the slot of the one before it, and otherwise one.
+#[inline(always)]
+fn slots_of(op: &MicroOp, config: &Config) -> u32 {
+    let fused = if config.micro_fusion { Traits::FUSED } else { Traits::empty() };
+    u32::from(!op.traits.intersects(fused))
 }

@@ -40,7 +40,7 @@ impl UopCache {
     }
 
     /// The entry that starts at `pc`, allocated now if it is absent.
-    #[inline]
+    #[inline(always)]
     pub(super) fn open(&mut self, space: u32, pc: u64, counters: &mut UopCacheCounters) -> Cursor {
         let key = pc ^ u64::from(space) << 48;
         let set = |tags: &Tags| tags.set_of_number(if self.follows_branches { pc } else { pc / LINE });

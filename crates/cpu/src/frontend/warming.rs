@@ -6,6 +6,7 @@ use ergscope_memory::{Kind, MemorySystem, PageTable, Request};
 use ergscope_x86::uop::{Cracked, MicroOp, Traits};
 use ergscope_x86::{Access, Trace};
 
+use super::slots_of;
 use super::uop_cache::Cursor;
 use crate::thread::{Shared, Thread};
 use crate::{Core, Guest};
@@ -79,11 +80,9 @@ impl Warmer<'_> {
 
     /// Cuts the block into entries as fetch would. Only those that miss read the instruction cache.
     fn warm_uop_cache(&mut self, code: &Cracked, pages: &dyn PageTable) {
-        let config = &self.shared.config;
-        let (uops, fuses) = (code.uops(config.macro_fusion), config.micro_fusion);
-        for op in uops {
+        for op in code.uops(self.shared.config.macro_fusion) {
             let pc = code.start().wrapping_add(op.offset.into());
-            let slots = u32::from(!(fuses && op.traits.contains(Traits::FUSED)));
+            let slots = slots_of(op, &self.shared.config);
             let Some(cache) = &mut self.shared.uop_cache else { return };
             let cursor = match &mut self.cursor {
                 Some(cursor) if cursor.slots_left >= slots && pc < cursor.end => cursor,

@@ -86,6 +86,7 @@ pub(crate) enum Need {
 }
 
 impl Need {
+    #[inline]
     pub(crate) fn of(kind: Kind) -> Need {
         match kind {
             Kind::Fetch | Kind::Refetch => Need::Fetch,

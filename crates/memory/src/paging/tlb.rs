@@ -76,11 +76,24 @@ impl Tlb {
     /// Does a hit, if a shortcut leads to the page, and returns its offset.
     #[inline(always)]
     pub(crate) fn hit_by_shortcut(&mut self, page: Page) -> Option<u64> {
+        let (entry, offset) = self.shortcut(page)?;
+        self.touch(entry);
+        Some(offset)
+    }
+
+    /// The page's entry and offset, if a shortcut leads to it.
+    #[inline(always)]
+    pub(crate) fn shortcut(&self, page: Page) -> Option<(usize, u64)> {
         let entry = usize::from(self.shortcuts[page.0 as usize % SHORTCUTS]);
-        let &[_, offset] = self.entries.get(entry).filter(|&&[held, _]| held == page.0)?;
+        let &[held, offset] = self.entries.get(entry)?;
+        (held == page.0).then_some((entry, offset))
+    }
+
+    /// Does a hit of an entry.
+    #[inline(always)]
+    pub(crate) fn touch(&mut self, entry: usize) {
         self.uses += 1;
         self.used[entry] = self.uses;
-        Some(offset)
     }
 
     fn set(&self, page: Page) -> std::ops::Range<usize> {

@@ -135,6 +135,27 @@ impl MemorySystem {
         self.entrances[port.index()].cache
     }
 
+    /// Makes a load or a store if it is a hit that changes no state, and returns how long it takes. Otherwise it
+    /// does nothing. This only spares the caller most [`Request`]s.
+    #[inline(always)]
+    pub fn try_hit(&mut self, port: Port, space: u32, address: u64, write: bool, now: Time) -> Option<Time> {
+        let entrance = &mut self.entrances[port.index()];
+        let (entry, offset) = entrance.tlb.shortcut(Page::new(space, address >> self.paging.page_shift))?;
+        let (cache, address) = (entrance.cache, address.wrapping_add(offset));
+        if !self.timing.hierarchy.caches[cache].tags.hit_by_shortcut(address, write) {
+            return None;
+        }
+        entrance.tlb.touch(entry);
+        let controller = &mut self.timing.controllers[cache];
+        controller.count_hit(write);
+        self.timing.hierarchy.audit.performed(
+            cache,
+            address,
+            Need::of(if write { Kind::Store } else { Kind::Load }),
+        );
+        Some(Time(controller.ports.book(now).0 - now.0 + entrance.hit_time.0))
+    }
+
     /// Makes an access. Prefetches always give [`Response::Hit`].
     #[inline(always)]
     pub fn access(&mut self, port: Port, request: Request, now: Time, pages: &dyn PageTable) -> Response {

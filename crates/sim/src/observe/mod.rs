@@ -60,7 +60,7 @@ impl Maps {
     }
 
     /// Counts the accesses of a block that has just run on `cpu`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn count_block(&mut self, trace: &Trace, kernel: &Kernel, cpu: usize) {
         for access in &trace.accesses {
             let name =

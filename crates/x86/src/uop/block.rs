@@ -47,7 +47,7 @@ pub struct Cracked {
     branch: Option<Branch>,
     plain: Box<[MicroOp]>,
     /// The same with the last two instructions fused, if they can be.
-    fused: Option<Box<[MicroOp]>>,
+    fused: Box<[MicroOp]>,
     instructions: u32,
     /// The places of the micro-ops that have an address.
     memory: Box<[u16]>,
@@ -72,7 +72,8 @@ impl Cracked {
             start,
             end: instructions.last().map_or(start, Instruction::next_ip),
             branch: instructions.last().and_then(branch_of),
-            fused: macro_fuse(instructions, &uops),
+            fused: macro_fuse(instructions, &uops).unwrap_or_else(|| uops[..].into()),
+
             instructions: instructions.len() as u32,
             memory: places_with_addresses(&uops),
             flops: if sums.last() == Some(&0) { Box::default() } else { sums.into() },
@@ -90,7 +91,8 @@ impl Cracked {
             start: addresses.start,
             end: addresses.end,
             branch,
-            fused: None,
+            fused: uops[..].into(),
+
             instructions: outlines.len() as u32,
             memory: places_with_addresses(&uops),
             flops: Box::default(),
@@ -137,7 +139,7 @@ impl Cracked {
     /// All of its micro-ops.
     #[inline]
     pub fn uops(&self, macro_fusion: bool) -> &[MicroOp] {
-        self.fused.as_deref().filter(|_| macro_fusion).unwrap_or(&self.plain)
+        if macro_fusion { &self.fused } else { &self.plain }
     }
 
     /// The place in [`Cracked::uops`] of each access of the trace, if the whole block ran with one access for

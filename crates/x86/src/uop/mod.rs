@@ -35,8 +35,9 @@ bitflags::bitflags! {
     }
 }
 
-/// One step of an instruction.
+/// One step of an instruction. The host copies it in one move.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C, align(16))]
 pub struct MicroOp {
     /// What it does.
     pub class: Class,

@@ -46,6 +46,12 @@ impl Reg {
         usize::from(self.0) % Reg::COUNT
     }
 
+    /// The same as a byte, which indexes a table of 256 with no check.
+    #[inline]
+    pub fn byte(self) -> u8 {
+        self.0
+    }
+
     /// The whole register of which `register` is a part. Segment and instruction pointers are never waited for.
     pub(super) fn of(register: Register) -> Reg {
         let first = match register {
