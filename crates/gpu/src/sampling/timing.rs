@@ -5,7 +5,7 @@ use crate::chip::Progress;
 
 /// The shortest window. It spans a few refreshes of a DRAM.
 const WINDOW_CYCLES: u64 = 8000;
-/// A window this long needs no second opinion.
+/// A window this long needs no second opinion, unless it is a launch's first.
 const LONG_CYCLES: u64 = 100_000;
 /// Two windows whose rates are this near confirm each other.
 const SAME_RATE: f64 = 0.02;
@@ -19,6 +19,8 @@ pub(super) struct Timing {
     open: Option<Opened>,
     /// The windows so far of the present phase, summed.
     phase: Option<Window>,
+    /// The windows that have ended, if the stretch began with its launch.
+    since_launch: Option<u64>,
 }
 
 struct Opened {
@@ -30,19 +32,20 @@ struct Opened {
 impl Timing {
     /// The first wave only fills the chip with the groups that are to be measured.
     pub(super) fn new(progress: Progress) -> Timing {
-        Timing { next_wave: progress.mapped + progress.wave, open: None, phase: None }
+        let since_launch = (progress.mapped == 0).then_some(0);
+        Timing { next_wave: progress.mapped + progress.wave, open: None, phase: None, since_launch }
     }
 
     /// A wave has been mapped. Returns whether a window begins or ends here. It must outlast the groups that it began
     /// with, or else the long ones among them would be missing from it.
     pub(super) fn is_at_edge(&mut self, progress: Progress, oldest: u64, cycle: u64) -> bool {
         let Progress { mapped, groups, wave } = progress;
-        // A long first wave is enough once half of it has ended. If what is left then is whole waves, none of them
+        // A long second wave is enough once half of it has ended. If what is left then is whole waves, none of them
         // needs to be timed for the end of the launch.
-        let early = (groups % wave >= wave.div_ceil(2)).then_some(wave + groups % wave);
+        let early = (groups % wave >= wave.div_ceil(2)).then_some(2 * wave + groups % wave);
         self.next_wave = match early {
-            Some(early) if mapped == wave => early,
-            Some(early) if mapped == early => 2 * wave,
+            Some(early) if mapped == 2 * wave => early,
+            Some(early) if mapped == early => 3 * wave,
             _ => mapped + wave,
         };
         self.open.as_ref().is_none_or(|open| match cycle - open.cycle {
@@ -59,15 +62,20 @@ impl Timing {
     /// Takes a window that has ended. Returns the windows to go by, once they can be trusted.
     pub(super) fn close(&mut self, mut window: Window, wave: u64) -> Option<Window> {
         window.work.groups = window.work.groups.max(wave as f64);
+        // A launch's first groups start in step and with cold caches, so their window counts only if it is confirmed.
+        let (is_first, follows_first) = (self.since_launch == Some(0), self.since_launch == Some(1));
+        self.since_launch = self.since_launch.map(|windows| windows + 1);
         let mut is_confirmed = false;
         if let Some(phase) = self.phase.take() {
             let (rate, work) = (window.rate_gap(&phase), &window.work);
-            if rate.max(work.length_gap(&phase.work)).max(work.mix_gap(&phase.work)) <= SAME_PHASE {
-                is_confirmed = rate <= SAME_RATE;
+            let is_alike =
+                rate.max(work.length_gap(&phase.work)).max(work.mix_gap(&phase.work)) <= SAME_PHASE;
+            is_confirmed = is_alike && rate <= SAME_RATE;
+            if is_confirmed || is_alike && !follows_first {
                 window.add(&phase);
             }
         }
-        if is_confirmed || window.cycles >= LONG_CYCLES {
+        if is_confirmed || window.cycles >= LONG_CYCLES && !is_first {
             return Some(window);
         }
         self.phase = Some(window);

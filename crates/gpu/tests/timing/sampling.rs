@@ -86,9 +86,9 @@ fn a_lone_long_group_is_handed_to_the_chip() {
 }
 
 #[test]
-fn one_long_wave_and_the_partial_one_are_enough() {
+fn two_long_waves_and_the_partial_one_are_enough() {
     let counted = compare(&small(tahiti()), &Kernel::compile(&looping("p")), &[(Grid::linear(38, 64), 5000)]);
-    assert_eq!(counted[0].get("sampling.skipped_groups"), 24.0);
+    assert_eq!(counted[0].get("sampling.skipped_groups"), 16.0);
 }
 
 #[test]
