@@ -31,6 +31,13 @@ impl<T> Ring<T> {
         self.items.len()
     }
 
+    /// The items from `index` to where the ring wraps.
+    #[inline(always)]
+    pub(crate) fn until_end(&mut self, index: u64) -> &mut [T] {
+        let place = self.place(index);
+        &mut self.items[place..]
+    }
+
     /// Where an index wraps to.
     #[inline(always)]
     pub(crate) fn place(&self, index: u64) -> usize {

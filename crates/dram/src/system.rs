@@ -113,7 +113,7 @@ impl Dram {
     pub fn record(&self, recorder: &mut Recorder, component: &str, prefix: &str, now: Time) {
         let cycle = self.clock.cycle_at(now);
         for (index, channel) in self.channels.iter().enumerate() {
-            let unit = format!("{prefix}channel{index}");
+            let unit = recorder.name(|| format!("{prefix}channel{index}"));
             let (group, counters) = (Group::new(component).unit(&unit), self.counters_at(channel, cycle));
             recorder.record(group, &counters);
             recorder.record(group.part("energy"), &Energy::of(&counters, &self.config));

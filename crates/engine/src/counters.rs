@@ -2,6 +2,9 @@
 
 use crate::{Derived, Layout};
 
+/// Room for a snapshot of a small machine, so that it seldom has to grow.
+const USUAL_COUNTS: usize = 2048;
+
 /// One counter's declaration.
 #[derive(Clone, Copy, Debug)]
 pub struct Counter {
@@ -157,6 +160,11 @@ impl<'a> Recorder<'a> {
         Recorder { values: Vec::new(), levels: Vec::new(), layout: Some(layout) }
     }
 
+    /// A name for a [`Group`]. Only a layout reads names, so for a snapshot it is left empty.
+    pub fn name(&self, name: impl FnOnce() -> String) -> String {
+        if self.layout.is_some() { name() } else { String::new() }
+    }
+
     /// Records a struct of counters.
     pub fn record<S: CounterSet>(&mut self, group: Group, set: &S) {
         if let Some(layout) = &mut self.layout {
@@ -205,7 +213,8 @@ pub struct Snapshot(pub(crate) Vec<u64>, pub(crate) Vec<(Gauge, f64)>);
 impl Snapshot {
     /// The counters that `record` reports now.
     pub fn take(record: impl FnOnce(&mut Recorder)) -> Snapshot {
-        let mut recorder = Recorder { values: Vec::new(), levels: Vec::new(), layout: None };
+        let (values, levels) = (Vec::with_capacity(USUAL_COUNTS), Vec::new());
+        let mut recorder = Recorder { values, levels, layout: None };
         record(&mut recorder);
         Snapshot(recorder.values, recorder.levels)
     }

@@ -73,6 +73,7 @@ impl Default for Access {
 
 impl Access {
     /// How many separate pieces each lane touches: mostly one, and two for `ds_read2` and its like.
+    #[inline]
     pub fn pieces(&self) -> u32 {
         self.count
     }

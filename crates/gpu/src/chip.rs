@@ -3,7 +3,6 @@
 use ergscope_engine::{Clock, Group, Recorder, Time};
 use ergscope_gpu_isa::{DeviceMemory, Fault, Listing, WorkGroup};
 use ergscope_memory::{MemorySystem, Reply};
-use smallvec::SmallVec;
 
 use crate::Config;
 use crate::agenda::{Agenda, NEVER};
@@ -131,9 +130,17 @@ impl<F: Family> Chip<F> {
     }
 }
 
+/// A scheduler whose turn it is, and the wavefront that is to go first.
+#[derive(Clone, Copy, Default)]
+struct Turn {
+    unit: u16,
+    pool: u16,
+    foreseen: Option<u16>,
+}
+
 /// Gives a batch of schedulers their turns, and returns how many work-groups finish. The host would wait for memory
 /// several times in each, so it is asked for all the schedulers, then their wavefronts, and then their instructions.
-#[inline]
+#[inline(always)]
 fn take_turns<F: Family>(
     units: &mut [ComputeUnit<F>],
     batch: &[u32],
@@ -142,23 +149,23 @@ fn take_turns<F: Family>(
     data: &mut DeviceMemory,
     outside: &mut Outside,
 ) -> Result<u64, Fault> {
-    let mut turns = SmallVec::<[_; BATCH]>::new();
-    for scheduler in batch {
-        let (unit, pool) = ((scheduler / pools) as usize, (scheduler % pools) as usize);
-        units[unit].prefetch_scheduler(pool);
-        turns.push((unit, pool, None));
+    let turns = &mut [Turn::default(); BATCH][..batch.len()];
+    for (turn, scheduler) in turns.iter_mut().zip(batch) {
+        (turn.unit, turn.pool) = ((scheduler / pools) as u16, (scheduler % pools) as u16);
+        units[usize::from(turn.unit)].prefetch_scheduler(turn.pool.into());
     }
-    for (unit, pool, foreseen) in &mut turns {
-        *foreseen = units[*unit].foresee(*pool, outside.cycle);
+    for turn in turns.iter_mut() {
+        turn.foreseen = units[usize::from(turn.unit)].foresee(turn.pool.into(), outside.cycle);
     }
-    for &(unit, _, foreseen) in &turns {
-        if let Some(wavefront) = foreseen {
-            units[unit].prefetch_instruction(wavefront);
+    for turn in turns.iter() {
+        if let Some(wavefront) = turn.foreseen {
+            units[usize::from(turn.unit)].prefetch_instruction(wavefront.into());
         }
     }
     let mut finished = 0;
-    for &(unit, pool, _) in &turns {
-        finished += u64::from(units[unit].turn(pool, listing, data, outside)?);
+    for turn in turns.iter() {
+        finished +=
+            u64::from(units[usize::from(turn.unit)].turn(turn.pool.into(), listing, data, outside)?);
     }
     Ok(finished)
 }

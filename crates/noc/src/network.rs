@@ -201,25 +201,26 @@ impl Network {
         recorder.record(Group::new(component).unit(own_unit), &self.totals());
         // A dot would start another level of a statistic's name.
         let name = |node| graph.name(node).replace('.', "_");
-        let unit = |count: usize, name: &dyn Fn() -> String| match count <= self.config.itemize_up_to as usize
-        {
-            true => format!("{prefix}{}", name()),
-            false => own_unit.to_owned(),
+        let unit = |recorder: &Recorder, count: usize, name: &dyn Fn() -> String| {
+            let is_itemized = count <= self.config.itemize_up_to as usize;
+            recorder.name(|| if is_itemized { format!("{prefix}{}", name()) } else { own_unit.to_owned() })
         };
         let [endpoint, switch, link] =
-            ["endpoint", "switch", "link"].map(|kind| format!("{component}.{kind}"));
+            ["endpoint", "switch", "link"].map(|kind| recorder.name(|| format!("{component}.{kind}")));
         for (id, counters) in self.endpoints.iter().enumerate() {
-            recorder.record(Group::new(&endpoint).unit(&unit(graph.endpoints, &|| name(id))), counters);
+            let unit = unit(recorder, graph.endpoints, &|| name(id));
+            recorder.record(Group::new(&endpoint).unit(&unit), counters);
         }
         let cycle = self.clock.cycle_at(now);
         for (id, node) in graph.nodes.iter().enumerate().skip(graph.endpoints) {
             let flits = node.outputs.iter().map(|&output| self.link_counters(output, cycle).flits).sum();
-            let unit = unit(graph.nodes.len() - graph.endpoints, &|| name(id));
+            let unit = unit(recorder, graph.nodes.len() - graph.endpoints, &|| name(id));
             recorder.record(Group::new(&switch).unit(&unit), &SwitchCounters { flits });
             self.buffers().inspect(|model| model.record_lanes(recorder, Group::new(&switch).unit(&unit), id));
         }
         for (id, ends) in graph.links.iter().enumerate() {
-            let unit = unit(graph.links.len(), &|| format!("{}_to_{}", name(ends.from), name(ends.to)));
+            let unit =
+                unit(recorder, graph.links.len(), &|| format!("{}_to_{}", name(ends.from), name(ends.to)));
             recorder.record(Group::new(&link).unit(&unit), &self.link_counters(id, cycle));
             self.buffers()
                 .inspect(|model| model.record_link(recorder, Group::new(&link).unit(&unit), id, cycle));

@@ -21,6 +21,7 @@ const DEFAULT_STACK_LIMIT: u64 = 8 << 20;
 pub struct SpaceId(pub u32);
 
 impl SpaceId {
+    #[inline]
     pub(crate) fn index(self) -> usize {
         self.0 as usize
     }

@@ -39,6 +39,7 @@ pub enum Bitness {
 
 impl Bitness {
     /// The bytes in a pointer.
+    #[inline]
     pub fn bytes(self) -> u8 {
         self as u8 / 8
     }

@@ -64,8 +64,12 @@ impl Resources {
     pub(crate) const NONE: Resources = Resources(i16x8::from_array([0; 8]));
 
     pub(super) const fn one(structure: Structure) -> Resources {
+        Resources::of(structure, 1)
+    }
+
+    pub(super) const fn of(structure: Structure, count: u64) -> Resources {
         let mut entries = [0; 8];
-        entries[structure as usize] = 1;
+        entries[structure as usize] = count as i16;
         Resources(i16x8::from_array(entries))
     }
 

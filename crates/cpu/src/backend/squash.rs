@@ -1,10 +1,8 @@
 //! Squashes: after a mispredicted branch, and after a load that passed a store which it needed.
 
-use std::hint::select_unpredictable;
-
 use ergscope_x86::uop::Class;
 
-use super::resources::Resources;
+use super::resources::{Resources, Structure};
 use super::window::{Marks, Sequence, Waiter};
 use crate::thread::{Cycle, Thread};
 
@@ -51,9 +49,7 @@ impl Thread {
     fn replay_from(&mut self, load: Sequence, cycle: &Cycle) {
         self.squash.violation = None;
         self.lsu.counters.order_violations += 1;
-        let end = self.window.dispatched;
-        self.undo_dispatch_from(load, cycle);
-        for sequence in load..end {
+        for sequence in load..self.window.dispatched {
             let entry = self.window.at_mut(sequence);
             entry.marks = entry.marks & (Marks::WRONG_PATH | Marks::MISPREDICTED) | Marks::WASTED;
             self.front.queued_slots += entry.slots();
@@ -61,6 +57,7 @@ impl Thread {
                 self.lsu.stores.pop_youngest();
             }
         }
+        self.undo_dispatch_from(load, cycle);
         self.lsu.forget_loads_from(load);
         self.table.clear();
         for sequence in self.window.head..load {
@@ -76,25 +73,19 @@ impl Thread {
 
     /// Takes the micro-ops from `first` on out of the back end.
     fn undo_dispatch_from(&mut self, first: Sequence, cycle: &Cycle) {
-        let mut freed = Resources::NONE;
-        for sequence in first..self.window.dispatched {
-            let entry = self.window.at(sequence);
-            let needs = cycle.shared.units.needs(&entry.op);
-            let is_issued = entry.marks.contains(Marks::ISSUED);
-            freed += needs.takes
-                - *select_unpredictable(
-                    is_issued,
-                    &cycle.shared.units.of(entry.op.class).frees,
-                    &Resources::NONE,
-                );
-        }
         self.wheel.remove(first..self.window.dispatched);
+        // Fewer micro-ops stay than go, so what the thread holds is counted anew.
+        self.held = Resources::of(Structure::StoreQueue, self.lsu.stores.len());
         for sequence in self.window.head..first {
-            if !self.window.at(sequence).is_timed() {
+            let (entry, units) = (self.window.at(sequence), &cycle.shared.units);
+            self.held += units.needs(&entry.op).commit_frees;
+            if !entry.marks.contains(Marks::ISSUED) {
+                self.held += units.of(entry.op.class).frees;
+            }
+            if !entry.is_timed() {
                 self.forget_waiters_from(first, sequence);
             }
         }
-        self.held -= freed;
         self.counts.thread.squashed_uops += self.window.dispatched - first;
         self.window.dispatched = first;
         self.next_in_order = self.next_in_order.min(first);

@@ -176,6 +176,19 @@ impl Window {
         &mut self.ring[sequence]
     }
 
+    /// Adds an entry for each of `uops`, which `fill` sets up.
+    #[inline(always)]
+    pub(crate) fn fill_from_tail(&mut self, uops: &[MicroOp], mut fill: impl FnMut(&mut Entry, &MicroOp)) {
+        let (mut tail, mut rest) = (self.tail, uops);
+        self.tail += uops.len() as u64;
+        while !rest.is_empty() {
+            let entries = self.ring.until_end(tail);
+            let count = entries.len().min(rest.len());
+            entries.iter_mut().zip(rest).for_each(|(entry, op)| fill(entry, op));
+            (tail, rest) = (tail + count as u64, &rest[count..]);
+        }
+    }
+
     /// Whether [`MAX_FEED`] micro-ops fit. A word of the wheel's bits stays free, so that its scan never wraps.
     #[inline]
     pub(crate) fn can_feed(&self) -> bool {

@@ -63,7 +63,7 @@ impl Thread {
                     let mut entry = Entry::new(
                         op,
                         code.start().wrapping_add(op.offset.into()),
-                        slots_of(&op, &shared.config),
+                        slots_of(&op, shared.config.micro_fusion),
                     );
                     access.inspect(|access| entry.locate(access));
                     staged.push_back(entry);
@@ -96,14 +96,14 @@ impl Thread {
     #[inline(always)]
     fn append(&mut self, code: &Cracked, marks: Marks, config: &Config) {
         let (uops, start, mut slots) = (code.uops(config.macro_fusion), code.start(), 0);
-        for (sequence, op) in (self.window.tail..).zip(uops) {
-            let (entry, slot) = (self.window.at_mut(sequence), slots_of(op, config));
+        let fuses = config.micro_fusion;
+        self.window.fill_from_tail(uops, |entry, op| {
+            let slot = slots_of(op, fuses);
             (entry.op, entry.marks, entry.slots) = (*op, marks, slot as u8);
             entry.pc = start.wrapping_add(entry.op.offset.into());
             slots += slot;
-        }
+        });
         self.front.unfetched_slots = slots;
-        self.window.tail += uops.len() as u64;
     }
 
     #[cold]

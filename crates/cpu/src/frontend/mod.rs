@@ -117,7 +117,7 @@ impl FrontEnd {
 
 /// Zero if a micro-op shares the slot of the one before it, and otherwise one.
 #[inline(always)]
-fn slots_of(op: &MicroOp, config: &Config) -> u32 {
-    let fused = if config.micro_fusion { Traits::FUSED } else { Traits::empty() };
+fn slots_of(op: &MicroOp, micro_fusion: bool) -> u32 {
+    let fused = if micro_fusion { Traits::FUSED } else { Traits::empty() };
     u32::from(!op.traits.intersects(fused))
 }

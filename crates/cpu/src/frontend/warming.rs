@@ -82,7 +82,7 @@ impl Warmer<'_> {
     fn warm_uop_cache(&mut self, code: &Cracked, pages: &dyn PageTable) {
         for op in code.uops(self.shared.config.macro_fusion) {
             let pc = code.start().wrapping_add(op.offset.into());
-            let slots = slots_of(op, &self.shared.config);
+            let slots = slots_of(op, self.shared.config.micro_fusion);
             let Some(cache) = &mut self.shared.uop_cache else { return };
             let cursor = match &mut self.cursor {
                 Some(cursor) if cursor.slots_left >= slots && pc < cursor.end => cursor,

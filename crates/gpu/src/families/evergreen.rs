@@ -151,7 +151,7 @@ impl Family for Evergreen {
         Gate { pipe: engine as u8, opens: waits[ticket as usize].all_end(), cause }
     }
 
-    #[inline]
+    #[inline(always)]
     fn issue(&mut self, waits: &mut Self::Waits, next: &Next, cycle: u64, accepted: u64) -> Hold {
         let engine = Engine::of(next.operation);
         let latency = match (engine, next.operation) {

@@ -46,9 +46,9 @@ impl<F: Family> ComputeUnit<F> {
 
     /// Finds the wavefront that a scheduler is about to issue, and asks the host for its state.
     #[inline(always)]
-    pub(crate) fn foresee(&mut self, pool: usize, cycle: u64) -> Option<usize> {
+    pub(crate) fn foresee(&mut self, pool: usize, cycle: u64) -> Option<u16> {
         let id = self.schedulers[pool].foresee(self.scheduling, cycle, self.blocked)?;
-        prefetch(&self.wavefronts[id]);
+        prefetch(&self.wavefronts[usize::from(id)]);
         prefetch(&self.stalls);
         prefetch(&self.local);
         prefetch(&self.family);
@@ -71,7 +71,7 @@ impl<F: Family> ComputeUnit<F> {
 
     /// Issues what one scheduler can, once it has [foreseen](Self::foresee) that.
     /// Returns whether a work-group has finished.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn turn(
         &mut self,
         pool: usize,
@@ -79,7 +79,7 @@ impl<F: Family> ComputeUnit<F> {
         data: &mut DeviceMemory,
         outside: &mut Outside,
     ) -> Result<bool, Fault> {
-        let (cycle, mut issued, mut leaving) = (outside.cycle, 0, None);
+        let (cycle, mut issued, mut leaving, mut next_issue) = (outside.cycle, 0, None, None);
         for place in self.schedulers[pool].order(self.scheduling) {
             let Some(candidate) = self.schedulers[pool].offer(place, cycle, self.blocked) else {
                 continue;
@@ -93,12 +93,14 @@ impl<F: Family> ComputeUnit<F> {
             }
             self.issue(candidate, listing, data, outside)?;
             issued += 1;
-            if issued == self.family.width() {
+            let next = *next_issue.insert(self.schedulers[pool].next_issue(self.blocked));
+            if next > cycle || issued == self.family.width() {
                 break;
             }
         }
         let finished = leaving.is_some_and(|id| self.retire(id, cycle));
-        self.wake(pool, self.schedulers[pool].next_issue(self.blocked), outside);
+        let known = next_issue.filter(|_| leaving.is_none());
+        self.wake(pool, known.unwrap_or_else(|| self.schedulers[pool].next_issue(self.blocked)), outside);
         Ok(finished)
     }
 

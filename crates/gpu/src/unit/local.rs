@@ -4,6 +4,7 @@
 //! lanes that want it, so those lanes take as many cycles as the busiest bank has different words.
 
 use ergscope_gpu_isa::{Access, AccessKind};
+use multiversion::multiversion;
 
 use crate::LocalConfig;
 use crate::counters::LocalCounters;
@@ -42,26 +43,9 @@ impl LocalMemory {
         LocalMemory { banks: config.banks, latency: config.latency.into(), free: 0, counters }
     }
 
+    #[inline]
     pub(super) fn turns(&self, access: &Access) -> Turns {
-        // A wide access takes neighbouring banks, which then work as one.
-        let width = access.size.max(WORD).next_power_of_two().min(self.banks * WORD);
-        let banks = ((self.banks * WORD) >> width.trailing_zeros()) as usize;
-        let (mut passes, mut cycles) = (0, 0);
-        for (share, addresses) in access.first_addresses().chunks(banks).enumerate() {
-            let lanes = access.lanes >> (share * banks) & u64::MAX >> (u64::BITS as usize - banks);
-            if lanes != 0 {
-                passes += 1;
-                cycles +=
-                    busiest_bank(addresses, lanes, width.trailing_zeros(), access.kind != AccessKind::Atomic);
-            }
-        }
-        // Every lane's further pieces lie as far from its first, so they meet the same conflicts.
-        Turns {
-            lanes: access.lanes.count_ones() as u8,
-            passes,
-            cycles: cycles as u8,
-            pieces: access.pieces() as u8,
-        }
+        turns_at(self.banks, access)
     }
 
     #[inline]
@@ -95,8 +79,31 @@ impl LocalMemory {
     }
 }
 
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"))]
+fn turns_at(all_banks: u32, access: &Access) -> Turns {
+    // A wide access takes neighbouring banks, which then work as one.
+    let width = access.size.max(WORD).next_power_of_two().min(all_banks * WORD);
+    let banks = ((all_banks * WORD) >> width.trailing_zeros()) as usize;
+    let (mut passes, mut cycles) = (0, 0);
+    for (share, addresses) in access.first_addresses().chunks(banks).enumerate() {
+        let lanes = access.lanes >> (share * banks) & u64::MAX >> (u64::BITS as usize - banks);
+        if lanes != 0 {
+            passes += 1;
+            cycles +=
+                busiest_bank(addresses, lanes, width.trailing_zeros(), access.kind != AccessKind::Atomic);
+        }
+    }
+    // Every lane's further pieces lie as far from its first, so they meet the same conflicts.
+    Turns {
+        lanes: access.lanes.count_ones() as u8,
+        passes,
+        cycles: cycles as u8,
+        pieces: access.pieces() as u8,
+    }
+}
+
 /// The most turns that `lanes` need of one bank. There is a bank for each address, of `1 << shift` bytes.
-#[inline]
+#[inline(always)]
 fn busiest_bank(addresses: &[u64], lanes: u64, shift: u32, may_share: bool) -> u64 {
     let banks = addresses.len();
     let bank_of = |word: u64| word as usize & (banks - 1) & (MAX_BANKS - 1);

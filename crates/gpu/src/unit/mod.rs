@@ -16,7 +16,7 @@ use local::LocalMemory;
 use port::MemoryPort;
 use scheduler::Scheduler;
 pub(crate) use skip::Skipped;
-use wavefront::{Timeline, Wavefront};
+use wavefront::{MAX_AHEAD, Timeline, Wavefront};
 
 use crate::agenda::Agenda;
 use crate::counters::{self, Groups, MemoryCounters, STALLS, Stalls, UnitCycles};
@@ -178,7 +178,7 @@ impl<F: Family> ComputeUnit<F> {
             status,
             next: self.slots[slot].group.peek(index),
             ahead: 0..0,
-            early: Default::default(),
+            early: [Default::default(); MAX_AHEAD],
             fetched_to: 0,
             fetched: 0,
             in_flight: 0,

@@ -94,13 +94,13 @@ impl Scheduler {
 
     /// The wavefront that will go first in its turn in `cycle`, unless an earlier turn changes that.
     #[inline(always)]
-    pub(super) fn foresee(&mut self, scheduling: Scheduling, cycle: u64, blocked: bool) -> Option<usize> {
+    pub(super) fn foresee(&mut self, scheduling: Scheduling, cycle: u64, blocked: bool) -> Option<u16> {
         let (pool, order) = (&self.pool[..], self.order(scheduling));
         let mut rank = 0;
         while rank < pool.len() && !self.can_issue(pool[order.place(rank)], cycle, blocked) {
             rank += 1;
         }
-        let first = (rank < pool.len()).then(|| pool[order.place(rank)].unpack().wavefront.into());
+        let first = (rank < pool.len()).then(|| pool[order.place(rank)].unpack().wavefront);
         self.passed_over = rank;
         first
     }

@@ -8,7 +8,7 @@ use super::local::Turns;
 use crate::counters::{Stall, Stalls};
 
 /// The most instructions that a wavefront executes ahead of their issue.
-pub(super) const MAX_AHEAD: usize = 32;
+pub(super) const MAX_AHEAD: usize = 128;
 
 /// What every instruction needs comes first, for the host has to fetch that each time.
 #[repr(C, align(64))]

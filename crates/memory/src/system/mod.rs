@@ -303,7 +303,7 @@ impl MemorySystem {
     pub fn record_named(&self, recorder: &mut Recorder, now: Time, names: &Names) {
         self.timing.record(recorder, now, names);
         for (core, entrances) in self.entrances.chunks(2).take(self.cores).enumerate() {
-            let unit = format!("core{core}");
+            let unit = recorder.name(|| format!("core{core}"));
             for (component, entrance) in ["mem.itlb", "mem.dtlb"].into_iter().zip(entrances) {
                 if entrance.has_tlb {
                     recorder.record(Group::new(component).unit(&unit), &entrance.tlb.counters());

@@ -28,6 +28,7 @@ pub struct BlockId(u32);
 
 impl BlockId {
     /// A small number, for tables with an entry for each block.
+    #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -65,6 +66,7 @@ impl CodeCache {
     }
 
     /// The word size of the code.
+    #[inline]
     pub fn bitness(&self) -> Bitness {
         self.bitness
     }
