@@ -29,15 +29,17 @@ pub(crate) struct Shared {
 impl Shared {
     pub(crate) fn new(config: &Config, core: usize, memory: &MemorySystem) -> Shared {
         let clock = Clock::from_mhz(config.frequency_mhz);
+        let [code, data] =
+            [Side::Instruction, Side::Data].map(|side| CachePort::new(memory, memory.port(core, side), clock));
         Shared {
             config: config.clone(),
             core,
-            units: Units::new(config),
+            units: Units::new(config, data.hit_latency),
             binder: Binder::new(),
             branches: BranchUnit::new(&config.branch),
             uop_cache: UopCache::new(&config.uop_cache),
-            code: CachePort::new(memory, memory.port(core, Side::Instruction), clock),
-            data: CachePort::new(memory, memory.port(core, Side::Data), clock),
+            code,
+            data,
             slots: [0; SLOTS.len()],
         }
     }

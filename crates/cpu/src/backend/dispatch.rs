@@ -142,16 +142,16 @@ fn rename(
 ) -> [Sequence; 3] {
     let [left, right, mut third] = [0, 1, 2].map(|source| table.producer(entry.op.sources[source]));
     table.write(&entry.op, sequence);
-    if !entry.op.class.is_memory() {
+    if matches!(entry.op.class, Class::Atomic | Class::Fence) {
+        cold_path();
+        lsu.enter_fence(entry, sequence);
+        third = sequence;
+    } else if entry.marks.intersects(Marks::WRONG_PATH | Marks::MISPREDICTED) {
         if entry.marks.contains(Marks::MISPREDICTED) {
             cold_path();
             table.save();
         }
-    } else if matches!(entry.op.class, Class::Atomic | Class::Fence) {
-        cold_path();
-        lsu.enter_fence(entry, sequence);
-        third = sequence;
-    } else if !entry.marks.contains(Marks::WRONG_PATH) {
+    } else if entry.op.class.is_memory() {
         third = lsu.enter(entry, sequence, committed, left, table);
     }
     [left, right, third]

@@ -111,7 +111,9 @@ impl Thread {
         self.held -= unit.frees;
         self.counts.count_issue(&entry.op);
         entry.marks |= Marks::ISSUED;
-        if !class.is_memory() {
+        if entry.marks.contains(Marks::WRONG_PATH) {
+            done += u64::from(unit.assumed_hit);
+        } else if !class.is_memory() {
             if entry.marks.contains(Marks::MISPREDICTED) {
                 cold_path();
                 self.squash.mispredict = Some((sequence, done));

@@ -131,15 +131,14 @@ impl LoadStoreUnit {
         }
     }
 
-    /// Issues a memory micro-op if that concerns no other, as is usual, and returns the cycles that it spends here.
+    /// Issues a memory micro-op of the correct path if that concerns no other, as is usual, and returns the cycles
+    /// that it spends here.
     #[inline(always)]
     pub(super) fn issue_plainly(&self, entry: &Entry, space: u32, cycle: &mut Cycle) -> Option<u64> {
-        let (class, is_wrong) = (entry.op.class, entry.marks.contains(Marks::WRONG_PATH));
+        let class = entry.op.class;
         if !class.is_load() {
             let is_store = class == Class::StoreAddress || class.is_store_data();
-            (is_wrong || is_store && !self.stores[usize::from(entry.store)].awaited).then_some(0)
-        } else if is_wrong {
-            Some(cycle.shared.data.hit_latency)
+            (is_store && !self.stores[usize::from(entry.store)].awaited).then_some(0)
         } else if entry.marks.intersects(Marks::MISBYPASSED | Marks::OVERLAPS_STORE) || class == Class::Atomic
         {
             None

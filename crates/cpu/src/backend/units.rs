@@ -49,7 +49,7 @@ impl Needs {
         let store = one_if(class == Class::StoreAddress, Structure::StoreQueue);
         let ports = (0..).zip(ports).map(|(bit, port)| u32::from(unit.ports.contains(port)) << bit).sum();
         Needs {
-            takes: Unit::new(class, config).frees + commit_frees + store,
+            takes: queue_entry(class, config) + commit_frees + store,
             commit_frees,
             ports,
             choices: Choices::of(ports).filter(|_| config.bind_ports).unwrap_or(Choices::NONE),
@@ -64,6 +64,8 @@ pub(super) struct Unit {
     /// The entry that issue gives back.
     pub(super) frees: Resources,
     pub(super) latency: u32,
+    /// What a micro-op with no address takes besides that: for a load, the time of a hit.
+    pub(super) assumed_hit: u32,
     interval: u32,
     /// As in [`UnitCounters`].
     denials: u64,
@@ -71,13 +73,12 @@ pub(super) struct Unit {
 }
 
 impl Unit {
-    fn new(class: Class, config: &Config) -> Unit {
+    fn new(class: Class, config: &Config, hit_latency: u64) -> Unit {
         let Some(&UnitConfig { latency, interval, .. }) = config_of(class, config) else {
             return Unit::default();
         };
-        let separate = class.is_vector() && config.vector_iq_entries > 0;
-        let frees = Resources::one(if separate { Structure::VectorIq } else { Structure::Iq });
-        Unit { frees, latency, interval, ..Unit::default() }
+        let assumed_hit = if class.is_load() { hit_latency as u32 } else { 0 };
+        Unit { frees: queue_entry(class, config), latency, assumed_hit, interval, ..Unit::default() }
     }
 }
 
@@ -89,7 +90,8 @@ pub(crate) struct Units {
 }
 
 impl Units {
-    pub(crate) fn new(config: &Config) -> Units {
+    /// `hit_latency` is that of the data cache.
+    pub(crate) fn new(config: &Config, hit_latency: u64) -> Units {
         // Issue takes the lowest free port, so those that can do least come first.
         let mut ports: Vec<&String> = config.units.values().flat_map(|unit| &unit.ports).collect();
         ports.sort_by_cached_key(|&port| {
@@ -101,7 +103,7 @@ impl Units {
                 Needs::new(Class::ALL[class], Traits::from_bits_retain(bits as u8), config, &ports)
             })
         });
-        let units = std::array::from_fn(|class| Unit::new(Class::ALL[class], config));
+        let units = std::array::from_fn(|class| Unit::new(Class::ALL[class], config, hit_latency));
         Units { needs, units, free_at: [0; MAX_PORTS] }
     }
 
@@ -150,6 +152,12 @@ impl Units {
         let Unit { denials, waiting_cycles, .. } = *self.of(class);
         UnitCounters { accesses, denials, waiting_cycles }
     }
+}
+
+/// The entry in which a micro-op waits to issue.
+fn queue_entry(class: Class, config: &Config) -> Resources {
+    let separate = class.is_vector() && config.vector_iq_entries > 0;
+    Resources::one(if separate { Structure::VectorIq } else { Structure::Iq })
 }
 
 /// `None` if rename does all the work of the class.
