@@ -13,6 +13,12 @@ pub(crate) struct Ring<T> {
     mask: u64,
 }
 
+/// A ring that a loop has borrowed. The compiler knows that no store moves its items, and keeps their address at hand.
+pub(crate) struct Borrowed<'a, T> {
+    items: &'a mut [T],
+    mask: u64,
+}
+
 impl<T: Clone> Ring<T> {
     /// At least `length` copies of `item`, and at least one.
     pub(crate) fn new(item: T, length: usize) -> Ring<T> {
@@ -31,17 +37,23 @@ impl<T> Ring<T> {
         self.items.len()
     }
 
-    /// The items from `index` to where the ring wraps.
     #[inline(always)]
-    pub(crate) fn until_end(&mut self, index: u64) -> &mut [T] {
-        let place = self.place(index);
-        &mut self.items[place..]
+    pub(crate) fn borrow(&mut self) -> Borrowed<'_, T> {
+        Borrowed { items: &mut self.items, mask: self.mask }
     }
 
     /// Where an index wraps to.
     #[inline(always)]
     pub(crate) fn place(&self, index: u64) -> usize {
         (index & self.mask) as usize
+    }
+}
+
+impl<T> Borrowed<'_, T> {
+    #[inline(always)]
+    pub(crate) fn at(&mut self, index: u64) -> &mut T {
+        // SAFETY: the items and the mask are those of a ring.
+        unsafe { self.items.get_unchecked_mut((index & self.mask) as usize) }
     }
 }
 

@@ -29,8 +29,8 @@ pub(crate) struct Shared {
 impl Shared {
     pub(crate) fn new(config: &Config, core: usize, memory: &MemorySystem) -> Shared {
         let clock = Clock::from_mhz(config.frequency_mhz);
-        let [code, data] =
-            [Side::Instruction, Side::Data].map(|side| CachePort::new(memory, memory.port(core, side), clock));
+        let [code, data] = [Side::Instruction, Side::Data]
+            .map(|side| CachePort::new(memory, memory.port(core, side), clock));
         Shared {
             config: config.clone(),
             core,

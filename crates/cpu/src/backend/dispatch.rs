@@ -2,13 +2,13 @@
 
 use std::hint::{cold_path, select_unpredictable};
 
-use ergscope_x86::uop::Class;
-
 use super::load_store::LoadStoreUnit;
 use super::rename::RenameTable;
 use super::resources::Resources;
+use super::wheel::Wheel;
 use super::window::{Entry, Marks, Sequence, UNKNOWN, Waiter};
 use crate::counters::Slot;
+use crate::ring::Borrowed;
 use crate::thread::{Cycle, Shared, Thread};
 
 /// What a micro-op waits for.
@@ -33,6 +33,37 @@ impl Wait {
     }
 }
 
+/// Where one cycle's micro-ops are linked to their producers.
+struct Links<'a> {
+    entries: Borrowed<'a, Entry>,
+    wheel: &'a mut Wheel,
+    /// The youngest micro-op that has committed.
+    committed: Sequence,
+    earliest_issue: u64,
+}
+
+impl Links<'_> {
+    /// A micro-op that must be the oldest has itself as its third producer.
+    #[inline(always)]
+    fn await_producers(&mut self, sequence: Sequence, [left, right, third]: [Sequence; 3]) {
+        let (entries, mut wait) = (&mut self.entries, Wait { until: self.earliest_issue as i64, pending: 0 });
+        if third > self.committed {
+            cold_path();
+            if third == sequence {
+                wait.pending = 1;
+            } else {
+                entries.at(sequence).next_waiter[2] = wait.join(entries.at(third), Waiter::new(sequence, 2));
+            }
+        }
+        entries.at(sequence).next_waiter[0] = wait.join(entries.at(left), Waiter::new(sequence, 0));
+        entries.at(sequence).next_waiter[1] = wait.join(entries.at(right), Waiter::new(sequence, 1));
+        let entry = entries.at(sequence);
+        (entry.time, entry.pending) = (UNKNOWN | wait.until as u64, wait.pending as u8);
+        entry.waiters = Waiter::NONE;
+        self.wheel.park(sequence, wait.until as u64, wait.pending == 0);
+    }
+}
+
 impl Thread {
     /// Moves up to `width` slots from the queue to the reorder buffer while there is `room`, and returns how many.
     #[inline(always)]
@@ -41,76 +72,57 @@ impl Thread {
             return 0;
         }
         let Shared { units, binder, config, slots: fates, .. } = &mut *cycle.shared;
-        let (committed, earliest_issue) =
-            (self.window.head - 1, cycle.number + u64::from(config.issue_latency));
-        let (mut next, mut left, mut slots, mut wasted) = (self.window.dispatched, room, 0, 0);
-        while next < self.window.fetched {
-            let entry = self.window.at_mut(next);
-            let (needs, slot) = (units.needs(&entry.op), entry.slots());
-            if slots + slot > width {
-                cycle.moved = true;
-                break;
-            }
+        let (mut next, fetched, committed) =
+            (self.window.dispatched, self.window.fetched, self.window.head - 1);
+        self.table.follow_commit(committed);
+        let earliest_issue = cycle.number + u64::from(config.issue_latency);
+        let mut links =
+            Links { entries: self.window.entries(), wheel: &mut self.wheel, committed, earliest_issue };
+        let offered = room.within(width);
+        let (mut left, mut wasted) = (offered, 0);
+        while next < fetched {
+            let entry = links.entries.at(next);
+            let needs = units.needs(&entry.op);
             if let Some(structure) = (left - needs.takes).overdrawn() {
-                self.blocked_by = structure;
+                if (offered - left + needs.takes).slots() > width {
+                    cycle.moved = true;
+                } else {
+                    self.blocked_by = structure;
+                }
                 break;
             }
-            (left, slots) = (left - needs.takes, slots + slot);
+            left -= needs.takes;
             self.counts.count_dispatch(&entry.op);
             // Where wasted micro-ops wait matters little, so they are spared the binding.
             let is_wasted = entry.marks.contains(Marks::WASTED);
             if is_wasted {
-                wasted += slot;
+                wasted += entry.slots();
             }
-            if needs.is_eliminated() {
+            if needs.is_plain {
+                entry.ports = if is_wasted { needs.ports } else { needs.bind(binder) };
+                let producers = rename(entry, next, committed, &mut self.table, &mut self.lsu);
+                links.await_producers(next, producers);
+            } else if needs.is_eliminated() {
                 entry.time = cycle.number;
                 entry.marks |= Marks::ISSUED;
                 self.table.eliminate(&entry.op);
             } else {
-                entry.ports = if is_wasted { needs.ports } else { binder.bind(&needs.choices) & needs.ports };
-                let producers = rename(entry, next, committed, &mut self.table, &mut self.lsu);
-                self.await_producers(next, producers, committed, earliest_issue);
+                cold_path();
+                entry.ports = if is_wasted { needs.ports } else { needs.bind(binder) };
+                let [left, right, _] = self.table.rename(&entry.op, next);
+                self.lsu.enter_fence(entry, next);
+                links.await_producers(next, [left, right, next]);
             }
             next += 1;
         }
+        let slots = (offered - left).slots();
         self.window.dispatched = next;
-        self.held += room - left;
+        self.held += offered - left;
         self.front.queued_slots -= slots;
         self.counts.dispatched_slots += u64::from(slots);
         fates[Slot::Used as usize] += u64::from(slots - wasted);
         fates[Slot::WrongPath as usize] += u64::from(wasted);
         slots
-    }
-
-    /// Links a micro-op to its producers. `committed` stands for all that have committed.
-    #[inline(always)]
-    fn await_producers(
-        &mut self,
-        sequence: Sequence,
-        [left, right, third]: [Sequence; 3],
-        committed: Sequence,
-        earliest_issue: u64,
-    ) {
-        let mut wait = Wait { until: earliest_issue as i64, pending: 0 };
-        if third > committed {
-            cold_path();
-            if third == sequence {
-                wait.pending = 1;
-            } else {
-                self.window.at_mut(sequence).next_waiter[2] =
-                    wait.join(self.window.at_mut(third), Waiter::new(sequence, 2));
-            }
-        }
-        let mut link = |source, producer| {
-            let producer = select_unpredictable(producer > committed, producer, committed);
-            wait.join(self.window.at_mut(producer), Waiter::new(sequence, source))
-        };
-        let next_waiters = [link(0, left), link(1, right)];
-        let entry = self.window.at_mut(sequence);
-        entry.next_waiter[..2].copy_from_slice(&next_waiters);
-        (entry.time, entry.pending) = (UNKNOWN | wait.until as u64, wait.pending as u8);
-        entry.waiters = Waiter::NONE;
-        self.wheel.park(sequence, wait.until as u64, wait.pending == 0);
     }
 
     /// Why this thread leaves dispatch slots empty.
@@ -130,8 +142,7 @@ impl Thread {
     }
 }
 
-/// Renames a micro-op that will execute, and returns those that it waits for. One that must be the oldest waits
-/// for itself.
+/// Renames a plain micro-op, and returns those that it waits for.
 #[inline(always)]
 fn rename(
     entry: &mut Entry,
@@ -140,13 +151,8 @@ fn rename(
     table: &mut RenameTable,
     lsu: &mut LoadStoreUnit,
 ) -> [Sequence; 3] {
-    let [left, right, mut third] = [0, 1, 2].map(|source| table.producer(entry.op.sources[source]));
-    table.write(&entry.op, sequence);
-    if matches!(entry.op.class, Class::Atomic | Class::Fence) {
-        cold_path();
-        lsu.enter_fence(entry, sequence);
-        third = sequence;
-    } else if entry.marks.intersects(Marks::WRONG_PATH | Marks::MISPREDICTED) {
+    let [left, right, mut third] = table.rename(&entry.op, sequence);
+    if entry.marks.intersects(Marks::WRONG_PATH | Marks::MISPREDICTED) {
         if entry.marks.contains(Marks::MISPREDICTED) {
             cold_path();
             table.save();

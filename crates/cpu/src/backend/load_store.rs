@@ -91,7 +91,7 @@ impl LoadStoreUnit {
                 entry.store = store as u16;
             }
             if size >= 4 && class != Class::LoadVector && !traits.contains(Traits::EXTENDS) {
-                self.try_bypass(entry, overlapping, table);
+                self.try_bypass(entry, overlapping, committed, table);
             }
             let store = self.predictor.dispatch_load(pc);
             if self.fence > committed { self.fence } else { store }
@@ -114,7 +114,13 @@ impl LoadStoreUnit {
 
     /// Renames a load's result to the register that a store took its data from, if that is predicted.
     #[inline(always)]
-    fn try_bypass(&mut self, load: &mut Entry, overlapping: Option<usize>, table: &mut RenameTable) {
+    fn try_bypass(
+        &mut self,
+        load: &mut Entry,
+        overlapping: Option<usize>,
+        committed: Sequence,
+        table: &mut RenameTable,
+    ) {
         let queue = &self.stores;
         let source = overlapping.and_then(|place| {
             let store = &queue[place];
@@ -124,7 +130,7 @@ impl LoadStoreUnit {
         match (self.bypass.predict(load.pc, source.map(|(distance, _)| distance), queue.len()), source) {
             (Bypass::Right, Some((_, producer))) => {
                 self.counters.bypassed_loads += 1;
-                table.write(&load.op, producer);
+                table.write(&load.op, producer.max(committed));
             }
             (Bypass::Wrong, _) => load.marks |= Marks::MISBYPASSED,
             _ => {}

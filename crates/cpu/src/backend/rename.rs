@@ -4,23 +4,34 @@ use std::hint::select_unpredictable;
 
 use ergscope_x86::uop::{Class, MicroOp, Reg};
 
-use super::window::Sequence;
+use super::window::{KEPT, Sequence};
 
 pub(crate) struct RenameTable {
     /// There is a place for every byte, so that no index needs a check.
     producers: [Sequence; 256],
     /// As they were at the mispredicted branch. The wrong path resolves no branches, so one copy is enough.
     saved: [Sequence; Reg::COUNT],
+    /// No producer is older than this.
+    oldest: Sequence,
 }
 
 impl RenameTable {
     /// A table in which every register holds committed state.
     pub(crate) fn new() -> RenameTable {
-        RenameTable { producers: [0; 256], saved: [0; Reg::COUNT] }
+        RenameTable { producers: [0; 256], saved: [0; Reg::COUNT], oldest: 0 }
     }
 
     pub(super) fn clear(&mut self) {
-        self.producers[..Reg::COUNT].fill(0);
+        self.producers[..Reg::COUNT].fill(self.oldest);
+    }
+
+    /// Sees that every producer is still in the window's ring, by letting `committed` stand for those before it.
+    #[inline(always)]
+    pub(super) fn follow_commit(&mut self, committed: Sequence) {
+        if committed - self.oldest >= KEPT {
+            self.oldest = committed;
+            raise(&mut self.producers[..Reg::COUNT], committed);
+        }
     }
 
     #[inline(always)]
@@ -30,11 +41,20 @@ impl RenameTable {
 
     pub(super) fn restore(&mut self) {
         self.producers[..Reg::COUNT].copy_from_slice(&self.saved);
+        raise(&mut self.producers[..Reg::COUNT], self.oldest);
     }
 
     #[inline(always)]
-    pub(super) fn producer(&self, register: Reg) -> Sequence {
+    fn producer(&self, register: Reg) -> Sequence {
         self.producers[usize::from(register.byte())]
+    }
+
+    /// Renames a micro-op that will execute, and returns the producers of its sources.
+    #[inline(always)]
+    pub(super) fn rename(&mut self, op: &MicroOp, sequence: Sequence) -> [Sequence; 3] {
+        let producers = [0, 1, 2].map(|source| self.producer(op.sources[source]));
+        self.write(op, sequence);
+        producers
     }
 
     /// Renames the results of a micro-op that will execute.
@@ -52,7 +72,7 @@ impl RenameTable {
             Class::X87Push | Class::X87Pop | Class::X87Exchange => self.reorder_x87_stack(op),
             class => {
                 let is_zero = matches!(class, Class::Zero | Class::VectorZero);
-                self.write(op, select_unpredictable(is_zero, 0, self.producer(op.sources[0])));
+                self.write(op, select_unpredictable(is_zero, self.oldest, self.producer(op.sources[0])));
             }
         }
     }
@@ -72,4 +92,10 @@ impl RenameTable {
     fn x87_stack(&mut self) -> &mut [Sequence] {
         &mut self.producers[Reg::ST0.index()..][..8]
     }
+}
+
+/// The host has vector instructions for comparing only signed numbers.
+#[inline(always)]
+fn raise(producers: &mut [Sequence], least: Sequence) {
+    producers.iter_mut().for_each(|producer| *producer = (*producer as i64).max(least as i64) as u64);
 }

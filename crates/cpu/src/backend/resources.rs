@@ -89,6 +89,20 @@ impl Resources {
         Resources(self.0.min(other.0))
     }
 
+    /// The same, but with no more than `slots` in the reorder buffer.
+    #[inline(always)]
+    pub(super) fn within(self, slots: u32) -> Resources {
+        let mut most = [i16::MAX; 8];
+        most[Structure::Rob as usize] = slots as i16;
+        self.min(Resources(i16x8::from_array(most)))
+    }
+
+    /// Its entries in the reorder buffer.
+    #[inline(always)]
+    pub(super) fn slots(self) -> u32 {
+        u32::from(self.counts()[Structure::Rob as usize] as u16)
+    }
+
     /// One for each structure whose count is zero.
     #[inline]
     pub(crate) fn exhausted(self) -> Resources {

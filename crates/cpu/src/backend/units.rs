@@ -4,7 +4,7 @@ use std::hint::cold_path;
 
 use ergscope_x86::uop::{Class, MicroOp, Traits};
 
-use super::binder::Choices;
+use super::binder::{Binder, Choices};
 use super::resources::{Resources, Structure};
 use crate::config::{Config, UnitConfig};
 use crate::counters::UnitCounters;
@@ -25,7 +25,9 @@ pub(super) struct Needs {
     pub(super) commit_frees: Resources,
     /// A bit for each port that takes it, and the same as choices if dispatch is to bind it to one.
     pub(super) ports: u32,
-    pub(super) choices: Choices,
+    choices: Choices,
+    /// Whether it executes as soon as it has its sources and a port. Otherwise it is eliminated, or a fence.
+    pub(super) is_plain: bool,
 }
 
 impl Needs {
@@ -33,6 +35,12 @@ impl Needs {
     #[inline(always)]
     pub(super) fn is_eliminated(&self) -> bool {
         self.ports == 0
+    }
+
+    /// The ports that it may issue to: one, if it can be bound.
+    #[inline(always)]
+    pub(super) fn bind(&self, binder: &mut Binder) -> u32 {
+        binder.bind(&self.choices) & self.ports
     }
 
     /// `ports` are all of the core's, in the order in which issue tries them.
@@ -43,7 +51,13 @@ impl Needs {
             + one_if(traits.contains(Traits::WRITES_INT), Structure::IntRegisters)
             + one_if(traits.contains(Traits::WRITES_VECTOR), Structure::VectorRegisters);
         let Some(unit) = config_of(class, config) else {
-            return Needs { takes: renamed, commit_frees: renamed, choices: Choices::NONE, ports: 0 };
+            return Needs {
+                takes: renamed,
+                commit_frees: renamed,
+                choices: Choices::NONE,
+                ports: 0,
+                is_plain: false,
+            };
         };
         let commit_frees = renamed + one_if(class.is_load(), Structure::LoadQueue);
         let store = one_if(class == Class::StoreAddress, Structure::StoreQueue);
@@ -53,6 +67,7 @@ impl Needs {
             commit_frees,
             ports,
             choices: Choices::of(ports).filter(|_| config.bind_ports).unwrap_or(Choices::NONE),
+            is_plain: !matches!(class, Class::Atomic | Class::Fence),
         }
     }
 }

@@ -4,13 +4,16 @@ use ergscope_x86::Access;
 use ergscope_x86::uop::{Class, MicroOp};
 
 use crate::Config;
-use crate::ring::Ring;
+use crate::ring::{Borrowed, Ring};
 
 /// A micro-op's position in program order. Squashed numbers are used again. Zero is older than all.
 pub(crate) type Sequence = u64;
 
 /// The most micro-ops that enter the window at once.
 pub(crate) const MAX_FEED: usize = 64;
+
+/// So many of the latest micro-ops to commit are still in the ring.
+pub(super) const KEPT: u64 = 60;
 
 /// Set in the time of a micro-op that has no result time yet. As an `i64`, such a time is before every cycle.
 pub(super) const UNKNOWN: u64 = 1 << 63;
@@ -176,20 +179,23 @@ impl Window {
         &mut self.ring[sequence]
     }
 
+    #[inline(always)]
+    pub(super) fn entries(&mut self) -> Borrowed<'_, Entry> {
+        self.ring.borrow()
+    }
+
     /// Adds an entry for each of `uops`, which `fill` sets up.
     #[inline(always)]
     pub(crate) fn fill_from_tail(&mut self, uops: &[MicroOp], mut fill: impl FnMut(&mut Entry, &MicroOp)) {
-        let (mut tail, mut rest) = (self.tail, uops);
+        let (first, mut entries) = (self.tail, self.ring.borrow());
         self.tail += uops.len() as u64;
-        while !rest.is_empty() {
-            let entries = self.ring.until_end(tail);
-            let count = entries.len().min(rest.len());
-            entries.iter_mut().zip(rest).for_each(|(entry, op)| fill(entry, op));
-            (tail, rest) = (tail + count as u64, &rest[count..]);
+        for (sequence, op) in (first..).zip(uops) {
+            fill(entries.at(sequence), op);
         }
     }
 
-    /// Whether [`MAX_FEED`] micro-ops fit. A word of the wheel's bits stays free, so that its scan never wraps.
+    /// Whether [`MAX_FEED`] micro-ops fit. A word of the wheel's bits stays free, so that its scan never wraps,
+    /// and so the [`KEPT`] micro-ops before the head stay as they were.
     #[inline]
     pub(crate) fn can_feed(&self) -> bool {
         (self.tail - self.head) as usize + MAX_FEED + (u64::BITS as usize) < self.slots()
