@@ -1,7 +1,8 @@
 /* Measures an NVIDIA GPU's load latency by a pointer chase, and its bandwidth by streams.
  *
  *   cc -O2 probe.c -lOpenCL -o probe
- *   ergscope run --gpu v100 -- ./probe chase 16 chase 2048 chase 16384 read 32 triad 32
+ *   ergscope run --gpu v100 -- ./probe chase 16 chase 2048 chase 16384
+ *   ergscope run --gpu v100 -- ./probe read 64 triad 32
  *
  * A chase's size is in KiB, and a stream's in MiB for each array. */
 #define CL_TARGET_OPENCL_VERSION 120

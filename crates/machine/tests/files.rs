@@ -200,11 +200,15 @@ fn an_error_in_a_setting_names_it() {
 }
 
 #[test]
-fn a_file_that_is_not_utf8_says_so() {
-    let utf16: Vec<u8> = "\u{feff}[cpu]".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    assert_refused(load_files(&[("m.toml", &utf16)], &[]), "m.toml:", "UTF-16");
-    assert_refused(load_files(&[("m.toml", &utf16[2..])], &[]), "m.toml:", "UTF-16");
-    assert_refused(load_files(&[("m.toml", b"\n# caf\xe9")], &[]), "m.toml:2:", "UTF-8");
+fn utf16_and_comments_in_a_code_page_read_as_utf8_does() {
+    let text = "\u{feff}[cpu]\r\ncores = 3 # caf\u{e9}\r\n";
+    let little: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let big: Vec<u8> = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
+    for bytes in [&little[..], &big, b"[cpu]\r\ncores = 3 # caf\xe9\r\n"] {
+        assert_eq!(load_files(&[("m.toml", bytes)], &[]).unwrap(), load(text).unwrap());
+    }
+    assert_refused(load_files(&[("m.toml", &little[2..])], &[]), "m.toml:", "UTF-8");
+    assert_refused(load_files(&[("m.toml", b"\nextends = \"caf\xe9\"")], &[]), "m.toml:2:", "UTF-8");
 }
 
 #[test]

@@ -1,21 +1,18 @@
-//! The load-store unit: forwarding, ordering, and the core's side of the data cache.
+//! The load-store unit: orders loads and stores, and forwards data between them.
 //!
 //! Loads on the wrong path have no address. They take a port and the time of a hit, and leave the caches alone.
 
-use std::collections::VecDeque;
-
-use ergscope_memory::{Kind, Request, Response};
 use ergscope_x86::uop::{Class, MicroOp, Traits};
 
 use super::bypass::{Bypass, BypassPredictor};
+use super::data_cache::{Outstanding, try_hit};
 use super::rename::RenameTable;
-use super::resources::{Resources, Structure};
 use super::store_queue::{Store, StoreQueue};
 use super::store_sets::StoreSets;
 use super::window::{Entry, Marks, Sequence};
 use crate::config::LsqConfig;
 use crate::counters::LsqCounters;
-use crate::thread::{Cycle, Thread, Waiter};
+use crate::thread::{Cycle, Thread};
 
 pub(crate) struct LoadStoreUnit {
     pub(crate) stores: StoreQueue,
@@ -25,11 +22,7 @@ pub(crate) struct LoadStoreUnit {
     pub(super) fence: Sequence,
     /// Loads that wait for the address or the data of a store.
     blocked: Vec<Blocked>,
-    /// Loads that wait for the memory system, and the places in that table that are free.
-    misses: Vec<Miss>,
-    free_misses: Vec<u16>,
-    /// Requests that the cache had no room for, oldest first.
-    refused: VecDeque<Request>,
+    pub(super) outstanding: Outstanding,
     pub(crate) counters: LsqCounters,
 }
 
@@ -41,13 +34,6 @@ struct Blocked {
     passed: bool,
 }
 
-#[derive(Clone, Copy)]
-struct Miss {
-    /// `None` if it has been squashed.
-    load: Option<Sequence>,
-    outstanding: u8,
-}
-
 impl LoadStoreUnit {
     pub(crate) fn new(config: &LsqConfig) -> LoadStoreUnit {
         LoadStoreUnit {
@@ -56,9 +42,7 @@ impl LoadStoreUnit {
             bypass: BypassPredictor::new(config),
             fence: 0,
             blocked: Vec::new(),
-            misses: Vec::new(),
-            free_misses: Vec::new(),
-            refused: VecDeque::new(),
+            outstanding: Outstanding::default(),
             counters: LsqCounters::default(),
         }
     }
@@ -88,7 +72,7 @@ impl LoadStoreUnit {
             let overlapping = self.stores.search(address, size);
             if let Some(store) = overlapping {
                 entry.marks |= Marks::OVERLAPS_STORE;
-                entry.store = store as u16;
+                entry.store = store;
             }
             if size >= 4 && class != Class::LoadVector && !traits.contains(Traits::EXTENDS) {
                 self.try_bypass(entry, overlapping, committed, table);
@@ -98,13 +82,12 @@ impl LoadStoreUnit {
         } else if class == Class::StoreAddress {
             let locked = traits.contains(Traits::LOCKED);
             self.stores.push(Store { address, size, pc, sequence, locked, ..Store::default() });
-            entry.store = self.stores.youngest() as u16;
+            entry.store = self.stores.youngest();
             self.predictor.dispatch_store(pc, sequence)
         } else {
             if class.is_store_data() {
-                entry.store = self.stores.youngest() as u16;
-                self.stores[usize::from(entry.store)].integer_data =
-                    (class == Class::StoreData).then_some(first_source);
+                entry.store = self.stores.youngest();
+                self.stores[entry.store].integer_data = (class == Class::StoreData).then_some(first_source);
             }
             0
         };
@@ -117,7 +100,7 @@ impl LoadStoreUnit {
     fn try_bypass(
         &mut self,
         load: &mut Entry,
-        overlapping: Option<usize>,
+        overlapping: Option<u16>,
         committed: Sequence,
         table: &mut RenameTable,
     ) {
@@ -144,7 +127,7 @@ impl LoadStoreUnit {
         let class = entry.op.class;
         if !class.is_load() {
             let is_store = class == Class::StoreAddress || class.is_store_data();
-            (is_store && !self.stores[usize::from(entry.store)].awaited).then_some(0)
+            (is_store && !self.stores[entry.store].awaited).then_some(0)
         } else if entry.marks.intersects(Marks::MISBYPASSED | Marks::OVERLAPS_STORE) || class == Class::Atomic
         {
             None
@@ -155,29 +138,8 @@ impl LoadStoreUnit {
 
     pub(super) fn forget_loads_from(&mut self, first: Sequence) {
         self.blocked.retain(|blocked| blocked.load < first);
-        self.misses.iter_mut().for_each(|miss| miss.load = miss.load.filter(|&load| load < first));
+        self.outstanding.forget_loads_from(first);
     }
-
-    /// The place in `misses` that the next miss will take.
-    #[inline]
-    fn next_miss(&self) -> u16 {
-        self.free_misses.last().copied().unwrap_or(self.misses.len() as u16)
-    }
-
-    fn add_miss(&mut self, miss: Miss) {
-        match self.free_misses.pop() {
-            Some(place) => self.misses[usize::from(place)] = miss,
-            None => self.misses.push(miss),
-        }
-    }
-}
-
-/// How the cache answered an access of one or two blocks.
-struct Answer {
-    /// The cycles that the parts which hit take.
-    latency: u64,
-    /// The parts that will be answered later.
-    outstanding: u8,
 }
 
 impl Thread {
@@ -202,41 +164,32 @@ impl Thread {
     /// The cycles that a load takes, or `None` if it must wait for a store or a miss.
     #[inline(always)]
     fn load(&mut self, load: Sequence, cycle: &mut Cycle) -> Option<u64> {
-        let Entry { op, marks, pc, address, size, store: place, .. } = *self.window.at(load);
+        let Entry { marks, pc, store: place, .. } = *self.window.at(load);
         if marks.contains(Marks::MISBYPASSED) {
             self.squash.violated_by(load);
             return None;
         }
         if marks.contains(Marks::OVERLAPS_STORE) {
-            let store = self.lsu.stores[usize::from(place)];
+            let store = self.lsu.stores[place];
             if (1..load).contains(&store.sequence) {
                 let forwarded = self.forward(load, cycle);
                 if forwarded.is_none() {
                     let passed =
                         !self.has_issued(store.sequence) && !self.lsu.predictor.foresees(pc, store.pc);
-                    self.lsu.stores[usize::from(place)].awaited = true;
+                    self.lsu.stores[place].awaited = true;
                     self.lsu.blocked.push(Blocked { load, store: place, passed });
                 }
                 return forwarded;
             }
         }
-        let kind = if op.class == Class::Atomic { Kind::Atomic } else { Kind::Load };
-        let request = self.request(kind, address, pc, load, Waiter::Load(self.lsu.next_miss()));
-        let Answer { latency, outstanding } = self.access(request, size, cycle);
-        if outstanding == 0 {
-            return Some(latency);
-        }
-        self.window.at_mut(load).marks |= Marks::MISSED;
-        self.lsu.add_miss(Miss { load: Some(load), outstanding });
-        self.missed_recently = true;
-        None
+        self.read_cache(load, cycle)
     }
 
     /// The cycles that a load takes to get data from the store it overlaps, if both halves of that have issued.
     #[inline]
     fn forward(&mut self, load: Sequence, cycle: &Cycle) -> Option<u64> {
         let entry = self.window.at(load);
-        let store = &self.lsu.stores[usize::from(entry.store)];
+        let store = &self.lsu.stores[entry.store];
         if !(self.has_issued(store.sequence) && self.has_issued(store.sequence + 1)) {
             return None;
         }
@@ -269,7 +222,7 @@ impl Thread {
                 return true;
             }
             if passed {
-                if self.has_issued(self.lsu.stores[usize::from(store)].sequence) {
+                if self.has_issued(self.lsu.stores[store].sequence) {
                     self.squash.violated_by(load);
                 }
                 return true;
@@ -282,140 +235,8 @@ impl Thread {
     }
 
     /// A load that had to wait has its data in cycle `arrives`.
-    fn finish_load(&mut self, load: Sequence, arrives: u64, cycle: &Cycle) {
+    pub(super) fn finish_load(&mut self, load: Sequence, arrives: u64, cycle: &Cycle) {
         let latency = cycle.shared.units.of(self.window.at(load).op.class).latency;
         self.finish(load, arrives + u64::from(latency));
     }
-
-    fn prefetch(&mut self, sequence: Sequence, cycle: &mut Cycle) {
-        let Entry { op, pc, address, .. } = *self.window.at(sequence);
-        let kind = match op.traits {
-            traits if traits.contains(Traits::FLUSH) => Kind::Flush,
-            traits if traits.contains(Traits::EXCLUSIVE) => Kind::PrefetchWrite,
-            _ => Kind::Prefetch,
-        };
-        self.access(self.request(kind, address, pc, sequence, Waiter::Nobody), 1, cycle);
-    }
-
-    /// Sends up to `width` committed stores to the cache, and returns how many. Their misses overlap, but they
-    /// leave the queue in order.
-    #[inline(always)]
-    pub(crate) fn write_stores(&mut self, cycle: &mut Cycle, width: u32) -> u32 {
-        if self.lsu.stores.has_drained() { 0 } else { self.send_stores(cycle, width) }
-    }
-
-    #[inline(always)]
-    fn send_stores(&mut self, cycle: &mut Cycle, width: u32) -> u32 {
-        let (mut sent, mut blocks, mut last_block) = (0, 0, u64::MAX);
-        while sent < width && self.lsu.refused.is_empty() {
-            let Some(place) = self.lsu.stores.next_to_send() else { break };
-            let Store { address, size, locked, .. } = self.lsu.stores[place];
-            let block = address & !(cycle.shared.data.block_size - 1);
-            blocks += u32::from(std::mem::replace(&mut last_block, block) != block);
-            if blocks > cycle.shared.config.lsq.store_blocks_per_cycle {
-                break;
-            }
-            self.lsu.stores.sent += 1;
-            if !locked && try_hit(self.guest.space, address, size, true, cycle).is_none() {
-                self.store_slowly(place, cycle);
-            }
-            sent += 1;
-            cycle.moved = true;
-        }
-        while self.lsu.stores.pop_written() {
-            self.held -= Resources::one(Structure::StoreQueue);
-            cycle.moved = true;
-        }
-        sent
-    }
-
-    #[inline(never)]
-    fn store_slowly(&mut self, place: usize, cycle: &mut Cycle) {
-        let Store { address, size, pc, sequence, .. } = self.lsu.stores[place];
-        let request = self.request(Kind::Store, address, pc, sequence, Waiter::Store(place as u16));
-        self.lsu.stores[place].outstanding = self.access(request, size, cycle).outstanding;
-    }
-
-    #[inline]
-    pub(super) fn store_miss_blocks(&self, full: Structure) -> bool {
-        (full == Structure::StoreQueue) & self.lsu.stores.awaits_miss()
-    }
-
-    /// Accesses each block that `size` bytes touch. The second block takes a cycle more.
-    #[inline(always)]
-    fn access(&mut self, request: Request, size: u8, cycle: &mut Cycle) -> Answer {
-        let mut answer = self.access_block(request, cycle);
-        if cycle.shared.data.splits(request.address, size) {
-            let last = request.address.wrapping_add(u64::from(size) - 1);
-            self.lsu.counters.split_accesses += 1;
-            let second = self.access_second_block(Request { address: last, ..request }, cycle);
-            answer.latency = answer.latency.max(second.latency) + 1;
-            answer.outstanding += second.outstanding;
-        }
-        answer
-    }
-
-    #[inline(never)]
-    fn access_second_block(&mut self, request: Request, cycle: &mut Cycle) -> Answer {
-        self.access_block(request, cycle)
-    }
-
-    #[inline(always)]
-    fn access_block(&mut self, request: Request, cycle: &mut Cycle) -> Answer {
-        match cycle.memory.access(cycle.shared.data.port, request, cycle.time, cycle.source) {
-            Response::Hit(at) => {
-                return Answer { latency: cycle.shared.data.cycles(at - cycle.time), outstanding: 0 };
-            }
-            Response::Pending => {}
-            Response::Full => self.lsu.refused.push_back(request),
-        }
-        Answer { latency: 0, outstanding: 1 }
-    }
-
-    /// The cache has room again. Returns false if it has filled up once more.
-    pub(crate) fn retry_refused(&mut self, cycle: &mut Cycle) -> bool {
-        while let Some(&request) = self.lsu.refused.front() {
-            match cycle.memory.access(cycle.shared.data.port, request, cycle.time, cycle.source) {
-                Response::Full => return false,
-                Response::Pending => {}
-                Response::Hit(at) => {
-                    let latency = cycle.shared.data.cycles(at - cycle.time);
-                    self.answer(Waiter::of(request.token).1, cycle.number + latency, cycle);
-                }
-            }
-            self.lsu.refused.pop_front();
-        }
-        true
-    }
-
-    /// An access that had to wait is done in cycle `done`. The cycle's stages have yet to run.
-    pub(crate) fn answer(&mut self, waiter: Waiter, done: u64, cycle: &Cycle) {
-        match waiter {
-            Waiter::Store(place) => self.lsu.stores[usize::from(place)].outstanding -= 1,
-            Waiter::Load(place) => {
-                let miss = &mut self.lsu.misses[usize::from(place)];
-                miss.outstanding -= 1;
-                if miss.outstanding > 0 {
-                    return;
-                }
-                self.lsu.free_misses.push(place);
-                if let Some(load) = miss.load.take() {
-                    self.window.at_mut(load).marks -= Marks::MISSED;
-                    self.finish_load(load, done, cycle);
-                }
-            }
-            Waiter::Fetch(number) => self.front.line_arrived(number),
-            Waiter::Nobody => {}
-        }
-    }
-}
-
-/// Does the usual access, a hit in the TLB and in one block, and returns its cycles. Any other it leaves undone.
-#[inline(always)]
-fn try_hit(space: u32, address: u64, size: u8, write: bool, cycle: &mut Cycle) -> Option<u64> {
-    let port = &cycle.shared.data;
-    if port.splits(address, size) {
-        return None;
-    }
-    Some(port.cycles(cycle.memory.try_hit(port.port, space, address, write, cycle.time)?))
 }

@@ -3,6 +3,7 @@
 mod binder;
 mod bypass;
 mod commit;
+mod data_cache;
 mod dispatch;
 mod in_flight;
 mod issue;

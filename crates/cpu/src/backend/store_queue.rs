@@ -63,8 +63,8 @@ impl StoreQueue {
     }
 
     #[inline]
-    fn place(&self, number: u64) -> usize {
-        self.stores.place(number)
+    fn place(&self, number: u64) -> u16 {
+        self.stores.place(number) as u16
     }
 
     #[inline]
@@ -75,7 +75,7 @@ impl StoreQueue {
     }
 
     #[inline]
-    pub(super) fn youngest(&self) -> usize {
+    pub(super) fn youngest(&self) -> u16 {
         self.place(self.tail - 1)
     }
 
@@ -86,8 +86,8 @@ impl StoreQueue {
 
     /// How many stores back the one at `place` is; 1 for the youngest.
     #[inline]
-    pub(super) fn distance(&self, place: usize) -> u64 {
-        self.place((self.tail - 1).wrapping_sub(place as u64)) as u64 + 1
+    pub(super) fn distance(&self, place: u16) -> u64 {
+        u64::from(self.place((self.tail - 1).wrapping_sub(place.into()))) + 1
     }
 
     /// So many stores have committed since the start.
@@ -102,7 +102,7 @@ impl StoreQueue {
 
     /// The place of the youngest store that overlaps these bytes.
     #[inline]
-    pub(super) fn search(&self, address: u64, size: u8) -> Option<usize> {
+    pub(super) fn search(&self, address: u64, size: u8) -> Option<u16> {
         let mut candidate = 0;
         for_each_granule(address, size, |granule| candidate = candidate.max(self.youngest[granule]));
         let numbers = self.head..self.tail.min(candidate + 1);
@@ -111,7 +111,7 @@ impl StoreQueue {
 
     /// The place of the next committed store to send to the cache.
     #[inline]
-    pub(super) fn next_to_send(&self) -> Option<usize> {
+    pub(super) fn next_to_send(&self) -> Option<u16> {
         (self.sent < self.committed).then(|| self.place(self.sent))
     }
 
@@ -145,19 +145,19 @@ impl StoreQueue {
     }
 }
 
-impl Index<usize> for StoreQueue {
+impl Index<u16> for StoreQueue {
     type Output = Store;
 
     #[inline]
-    fn index(&self, place: usize) -> &Store {
-        &self.stores[place as u64]
+    fn index(&self, place: u16) -> &Store {
+        &self.stores[place.into()]
     }
 }
 
-impl IndexMut<usize> for StoreQueue {
+impl IndexMut<u16> for StoreQueue {
     #[inline]
-    fn index_mut(&mut self, place: usize) -> &mut Store {
-        &mut self.stores[place as u64]
+    fn index_mut(&mut self, place: u16) -> &mut Store {
+        &mut self.stores[place.into()]
     }
 }
 

@@ -1,11 +1,17 @@
 //! `ergscope counters`: every statistic, with its unit and meaning.
 
+use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
 use anyhow::bail;
+use ergscope_engine::Definition;
+use ergscope_machine::Machine;
 
 use crate::machine_args::MachineArgs;
+
+/// One GPU of each family.
+const GPUS: [&str; 3] = ["tahiti", "cypress", "v100"];
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -19,7 +25,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let definitions = ergscope_sim::definitions(&args.machine.load()?)?;
+    let definitions = definitions(&args.machine)?;
     let pattern = args.pattern.unwrap_or_default().to_lowercase();
     // A total stands for its units, unless the pattern names a unit.
     let searches = [(false, args.per_unit), (false, true), (true, args.per_unit)];
@@ -40,6 +46,21 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     out.flush()?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// In order of name. A machine without a GPU gets one once a program asks, so it has the totals of every family.
+fn definitions(args: &MachineArgs) -> anyhow::Result<Vec<Definition>> {
+    let machine = args.load()?;
+    let mut all = Vec::new();
+    for gpu in GPUS.into_iter().filter(|_| machine.gpu.is_none()) {
+        let of_gpu =
+            ergscope_sim::definitions(&Machine::load_with_gpu(&args.machine, Some(gpu), &args.settings)?)?;
+        all.extend(of_gpu.into_iter().filter(|definition| !definition.per_unit));
+    }
+    all.extend(ergscope_sim::definitions(&machine)?);
+    let by_name: BTreeMap<_, _> =
+        all.into_iter().map(|definition| (definition.name.clone(), definition)).collect();
+    Ok(by_name.into_values().collect())
 }
 
 /// Whether `text` holds the pieces between the pattern's stars, in order.

@@ -21,6 +21,7 @@ fn counters_filters_by_name_then_by_unit_then_by_meaning() {
     assert!(names("mem.*.misses").contains(&"mem.l2.misses".into()));
     assert!(names("core3").iter().all(|name| name.contains("core3")));
     assert!(names("simulated*time").contains(&"time.seconds".into()));
+    assert_eq!(names("gpu.vliw.bundles_of_5"), ["gpu.vliw.bundles_of_5"]);
 }
 
 /// The address of each instruction in a listing.

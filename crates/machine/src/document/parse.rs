@@ -1,7 +1,6 @@
 //! Turns files, presets and `--set` arguments into trees.
 
 use std::collections::BTreeSet;
-use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -11,6 +10,7 @@ use toml::de::{DeTable, DeValue};
 use super::tree::{Node, Value, canonical};
 use crate::Error;
 use crate::error::Origin;
+use crate::text_file::read_text;
 
 const MAX_FILE_MIB: u64 = 8;
 const MAX_NESTING: usize = 16;
@@ -19,7 +19,7 @@ const MAX_TABLE_KEYS: usize = 4096;
 const QUOTED_CHARACTERS: usize = 60;
 
 pub(crate) fn parse_file(path: &Path) -> Result<Node, Error> {
-    let text = read_text(path)?;
+    let text = read_text(path, MAX_FILE_MIB)?;
     let text = Text::new(text.trim_start_matches('\u{feff}'));
     let path: Arc<str> = path.display().to_string().into();
     text.parse(&|span| Origin::File { path: path.clone(), line: text.line_of(span.start) + 1 })
@@ -55,32 +55,6 @@ pub(crate) fn parse_setting(argument: &str) -> Result<Node, Error> {
         value: Value::Table(vec![(key.to_string(), inner)]),
         origin: origin.clone(),
     }))
-}
-
-fn read_text(path: &Path) -> Result<String, Error> {
-    let mut bytes = Vec::new();
-    let limit = MAX_FILE_MIB << 20;
-    ergscope_pack::open(path)
-        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
-        .map_err(|error| Error::at(path.display(), error))?;
-    if bytes.len() as u64 > limit {
-        return Err(Error::at(path.display(), format!("the file is over the limit of {MAX_FILE_MIB} MiB")));
-    }
-    if matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..=127, 0, _, 0, ..] | [0, 1..=127, 0, ..])
-    {
-        return Err(Error::at(
-            path.display(),
-            "the file is saved as UTF-16; save it as UTF-8, as TOML requires",
-        ));
-    }
-    String::from_utf8(bytes).map_err(|error| {
-        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-        let line = 1 + valid.iter().filter(|&&byte| byte == b'\n').count();
-        Error::at(
-            format!("{}:{line}", path.display()),
-            "this is not UTF-8; save the file as UTF-8, as TOML requires",
-        )
-    })
 }
 
 type OriginOf<'a> = &'a dyn Fn(Range<usize>) -> Origin;
@@ -156,6 +130,9 @@ fn convert(value: &DeValue, origin: Origin, origin_of: OriginOf, depth: usize) -
         ));
     }
     let value = match value {
+        DeValue::String(text) if text.contains(char::REPLACEMENT_CHARACTER) => {
+            return Err(Error::at(origin, "this text is not UTF-8; save the file as UTF-8"));
+        }
         DeValue::String(text) => Value::Text(text.to_string()),
         DeValue::Datetime(date) => Value::Text(date.to_string()),
         DeValue::Boolean(truth) => Value::Boolean(*truth),
