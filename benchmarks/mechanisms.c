@@ -21,6 +21,7 @@ static _Alignas(4096) char data[1 << 22];
     }
 #define TIMES(count, body) ".rept " #count "\n" body "\n.endr\n"
 #define COIN "imul r14, r14, 1664525; add r14, 1013904223; test r14d, r14d\n"
+#define PATTERN(length) "inc eax; and eax, " #length " - 1; test byte ptr [rdi + rax + 0x100000], 1; jz 1f; inc rbx; 1:"
 
 #define WORKLOADS(X)                                                                                       \
     X(load_indexed, TIMES(10, "mov rax, [rdi + rax]"))                                                     \
@@ -43,6 +44,8 @@ static _Alignas(4096) char data[1 << 22];
     X(forward_partial, TIMES(10, "mov [rdi], eax; mov rax, [rdi]"))                                        \
     X(store_same_line, TIMES(10, "mov [rdi], rax; mov [rdi + 8], rax"))                                    \
     X(store_two_lines, TIMES(10, "mov [rdi], rax; mov [rdi + 64], rax"))                                   \
+    X(store_two_halves, TIMES(10, "mov [rdi], rax; mov [rdi + 32], rax"))                                  \
+    X(store_split, TIMES(10, "mov [rdi + 28], rax"))                                                       \
     X(store_vector, TIMES(10, "vmovaps [rdi], ymm0; vmovaps [rdi + 32], ymm0"))                            \
     X(locked_add, TIMES(10, "lock add [rdi], rax"))                                                        \
     X(fence, "mov [rdi], rax; mfence")                                                                     \
@@ -55,6 +58,10 @@ static _Alignas(4096) char data[1 << 22];
     X(indirect_jumps, "mov ecx, 8; lea rax, [rip + 3f]; lea rbx, [rip + 4f]; 1: xchg rax, rbx; jmp rax\n" \
       ".skip 29; 3: dec ecx; jnz 1b; jmp 5f; .skip 70; 4: dec ecx; jnz 1b; 5:")                            \
     X(coin_toss, COIN "js 1f; inc rax; 1:")                                                                \
+    X(pattern_64, PATTERN(64))                                                                             \
+    X(pattern_2048, PATTERN(2048))                                                                         \
+    X(pattern_8192, PATTERN(8192))                                                                         \
+    X(far_correlation, COIN "js 1f; inc rax; 1:" TIMES(110, "test r15, r15; jnz 1f; .balign 32; 1:") "test r14d, r14d; js 1f; inc rax; 1:") \
     X(nops, TIMES(59, "nop"))                                                                              \
     X(carry_chain, TIMES(10, "adc rax, rbx; adc rcx, rbx"))                                                \
     X(wide_multiply, TIMES(10, "mulx r8, r9, rbx; adcx rax, r9; adox rcx, r8"))                            \
@@ -65,12 +72,19 @@ static _Alignas(4096) char data[1 << 22];
     X(to_vector_and_back, TIMES(10, "vmovd xmm0, eax; vmovd eax, xmm0"))                                   \
     X(copy_64, "lea rsi, [rdi + 8192]; mov rbx, rdi; mov ecx, 64; rep movsb; mov rdi, rbx")                \
     X(copy_4096, "lea rsi, [rdi + 8192]; mov rbx, rdi; mov ecx, 4096; rep movsb; mov rdi, rbx")            \
+    X(clear_256, "mov rbx, rdi; mov ecx, 32; rep stosq; mov rdi, rbx")                                     \
+    X(saturating_adds, TIMES(10, "vpaddusw ymm2, ymm0, ymm1; vpavgb ymm3, ymm0, ymm1"))                    \
+    X(widen, TIMES(10, "vpmovzxbw ymm0, xmm0"))                                                            \
     X(stream_l2, "add eax, 512; and eax, 0x1ffff; .set at, 0\n" TIMES(16, "vmovaps ymm0, [rdi + rax + at]; .set at, at + 32")) \
     X(stream_l3, "add eax, 512; and eax, 0x3fffff; .set at, 0\n" TIMES(16, "vmovaps ymm0, [rdi + rax + at]; .set at, at + 32"))
 
 WORKLOADS(LOOP)
 
-static void touch_data(void) { memset(data, 0, sizeof data); }
+/* The directions of the patterns lie a mebibyte into it. */
+static void touch_data(void) {
+    memset(data, 0, sizeof data);
+    for (int i = 0; i < 8192; i++) data[0x100000 + i] = next_random() >> 32;
+}
 
 #define ROW(name, body) {#name, touch_data, name},
 

@@ -95,6 +95,8 @@ counters! {
         indirect_mispredicts: "branches",
         /// Mispredicted returns.
         return_mispredicts: "branches",
+        /// Conditional branches for which TAGE overrode the quick predictor.
+        overrides: "branches",
     }
     ratios {
         /// The share of branches that were mispredicted.

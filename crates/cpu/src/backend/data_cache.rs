@@ -8,7 +8,7 @@ use ergscope_x86::uop::{Class, Traits};
 use super::resources::{Resources, Structure};
 use super::store_queue::Store;
 use super::window::{Entry, Marks, Sequence};
-use crate::thread::{Cycle, Thread, Waiter};
+use crate::thread::{Cycle, Shared, Thread, Waiter};
 
 /// The accesses that the cache has yet to answer.
 #[derive(Default)]
@@ -18,6 +18,8 @@ pub(super) struct Outstanding {
     free_misses: Vec<u16>,
     /// Requests that the cache had no room for, oldest first.
     refused: VecDeque<Request>,
+    /// Whether the first of the two writes of the next store has had its turn.
+    is_half_sent: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -94,17 +96,22 @@ impl Thread {
         while sent < width && self.lsu.outstanding.refused.is_empty() {
             let Some(place) = self.lsu.stores.next_to_send() else { break };
             let Store { address, size, locked, .. } = self.lsu.stores[place];
-            let block = address & !(cycle.shared.data.block_size - 1);
+            let [first, last] = cycle.shared.store_blocks(address, size);
+            let block = if self.lsu.outstanding.is_half_sent { last } else { first };
             blocks += u32::from(std::mem::replace(&mut last_block, block) != block);
             if blocks > cycle.shared.config.lsq.store_blocks_per_cycle {
                 break;
+            }
+            sent += 1;
+            cycle.moved = true;
+            self.lsu.outstanding.is_half_sent = block != last;
+            if block != last {
+                continue;
             }
             self.lsu.stores.sent += 1;
             if !locked && try_hit(self.guest.space, address, size, true, cycle).is_none() {
                 self.store_slowly(place, cycle);
             }
-            sent += 1;
-            cycle.moved = true;
         }
         while self.lsu.stores.pop_written() {
             self.held -= Resources::one(Structure::StoreQueue);
@@ -190,6 +197,17 @@ impl Thread {
             }
             Waiter::Fetch(number) => self.front.line_arrived(number),
             Waiter::Nobody => {}
+        }
+    }
+}
+
+impl Shared {
+    /// Where the first and the last write of a store start.
+    #[inline(always)]
+    fn store_blocks(&self, address: u64, size: u8) -> [u64; 2] {
+        match u64::from(self.config.lsq.store_block_bytes) {
+            0 => [address & !(self.data.block_size - 1); 2],
+            bytes => [address, address.wrapping_add(u64::from(size) - 1)].map(|byte| byte & !(bytes - 1)),
         }
     }
 }

@@ -23,14 +23,17 @@ pub(super) struct Span {
 }
 
 impl Span {
+    pub(super) fn new(length: u32) -> Span {
+        Span { length: length as usize, base_power: BASE.wrapping_pow(length) }
+    }
+
     /// `count` spans that grow geometrically, each longer than the last where there is room.
     pub(super) fn geometric(count: u32, shortest: u32, longest: u32) -> impl Iterator<Item = Span> {
         let ratio = f64::from(longest) / f64::from(shortest);
         (0..count).map(move |step| {
             let exponent = if count == 1 { 1.0 } else { f64::from(step) / f64::from(count - 1) };
             let length = (f64::from(shortest) * libm::pow(ratio, exponent)).round() as u32;
-            let length = length.max(shortest + step).min(longest);
-            Span { length: length as usize, base_power: BASE.wrapping_pow(length) }
+            Span::new(length.max(shortest + step).min(longest))
         })
     }
 }
@@ -62,7 +65,7 @@ mod tests {
 
     #[test]
     fn a_hash_depends_on_exactly_the_branches_in_its_span() {
-        let span = Span::geometric(1, 3, 3).next().unwrap();
+        let span = Span::new(3);
         let hash = |path: &[u64]| {
             let mut history = PathHistory::new();
             path.iter().for_each(|&address| history.push(address, address + 8));

@@ -9,8 +9,8 @@ mod return_stack;
 use ergscope_x86::uop::{Branch, BranchKind};
 
 use self::btb::{Btb, Hit};
-use self::direction::Direction;
 pub(crate) use self::direction::MAX_TAGE_TABLES;
+use self::direction::{Direction, Quick};
 pub(crate) use self::history::MAX_HISTORY;
 use self::history::PathHistory;
 use self::indirect::Indirect;
@@ -22,9 +22,11 @@ use crate::counters::{BranchCounters, BtbCounters};
 pub(crate) struct BranchUnit {
     /// `None` if prediction is perfect.
     direction: Option<Direction>,
+    quick: Option<Quick>,
     btb: Btb,
     indirect: Indirect,
     filter_steady: bool,
+    override_bubbles: u32,
     btb_miss_latency: u32,
     call_bubbles: u32,
     indirect_bubbles: u32,
@@ -43,7 +45,7 @@ pub(crate) struct BranchContext {
 pub(crate) struct Prediction {
     pub(crate) next: u64,
     pub(crate) taken: bool,
-    /// Cycles that it takes to find the target.
+    /// Cycles that it takes to find the direction and the target.
     pub(crate) bubbles: u32,
 }
 
@@ -63,9 +65,11 @@ impl BranchUnit {
         let learns = !matches!(config.predictor, Predictor::Taken | Predictor::NotTaken);
         BranchUnit {
             direction: Direction::new(config),
+            quick: Quick::new(config),
             btb: Btb::new(config),
             indirect: Indirect::new(config),
             filter_steady: config.filter_steady && learns,
+            override_bubbles: config.tage_override_bubbles,
             btb_miss_latency: config.btb_miss_latency,
             call_bubbles: config.call_bubbles,
             indirect_bubbles: config.indirect_bubbles,
@@ -92,13 +96,19 @@ impl BranchUnit {
             return Prediction { next: actual, taken, bubbles: 0 };
         };
         let known = self.btb.read(branch.address, &mut context.btb_counters);
+        let mut overrides = 0;
         let target = match (branch.kind, known) {
             (BranchKind::Conditional, None) if self.filter_steady => None,
             (BranchKind::Conditional, Some(hit)) if self.filter_steady && !hit.entry.varies => {
                 Some(branch.target)
             }
             (BranchKind::Conditional, _) => {
-                direction.predict(branch.address, &context.history, taken).then_some(branch.target)
+                let predicted = direction.predict(branch.address, &context.history, taken);
+                if let Some(quick) = &mut self.quick {
+                    overrides =
+                        u32::from(quick.predict(branch.address, &context.history, taken) != predicted);
+                }
+                predicted.then_some(branch.target)
             }
             (BranchKind::Jump | BranchKind::Call, _) => Some(branch.target),
             (BranchKind::Return, _) => Some(context.returns.pop()),
@@ -117,7 +127,9 @@ impl BranchUnit {
         }
         let next = target.unwrap_or(branch.fall_through);
         context.counters.count(branch.kind, taken, next != actual);
-        let bubbles = target.map_or(0, |_| self.bubbles(branch.kind, known));
+        context.counters.overrides += u64::from(overrides);
+        let bubbles =
+            target.map_or(0, |_| self.bubbles(branch.kind, known)).max(overrides * self.override_bubbles);
         Prediction { next, taken: target.is_some(), bubbles }
     }
 

@@ -83,6 +83,9 @@ pub struct LsqConfig {
     pub stores_per_cycle: u32,
     /// Different blocks that those stores may write.
     pub store_blocks_per_cycle: u32,
+    /// The size of those blocks, if a store that touches two counts as two; 0 for the cache's blocks, and one.
+    #[serde(default)]
+    pub store_block_bytes: u32,
     /// Cycles from a store's data to the result of a load that takes it from the queue.
     pub forward_latency: u32,
     /// Cycles for a load that such a store covers only in part.
@@ -102,6 +105,9 @@ pub struct LsqConfig {
 impl LsqConfig {
     pub(super) fn validate(&self) -> Result<(), ConfigError> {
         ConfigError::check_power_of_two("store_set_entries", self.store_set_entries.into(), 1..=1 << 15)?;
+        if self.store_block_bytes > 0 {
+            ConfigError::check_power_of_two("store_block_bytes", self.store_block_bytes.into(), 8..=4096)?;
+        }
         check_ranges([
             ("load_entries", self.load_entries, 1, 2048),
             ("store_entries", self.store_entries, 1, 2048),

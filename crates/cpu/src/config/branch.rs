@@ -53,6 +53,15 @@ pub struct BranchConfig {
     pub tage_shortest_history: u32,
     /// Taken branches in the history of the last table.
     pub tage_longest_history: u32,
+    /// Counters of a quick predictor, which fetch follows until TAGE answers; 0 if TAGE answers at once.
+    #[serde(default)]
+    pub tage_quick_entries: u32,
+    /// Taken branches in the quick predictor's history.
+    #[serde(default)]
+    pub tage_quick_history: u32,
+    /// Fetch cycles lost when TAGE overrides it.
+    #[serde(default)]
+    pub tage_override_bubbles: u32,
     /// Targets that the indirect predictor holds for branches that have several; 0 leaves them to the BTB.
     pub indirect_entries: u32,
     /// Taken branches in the indirect predictor's longest history.
@@ -94,11 +103,20 @@ impl BranchConfig {
             ConfigError::check_power_of_two(key, entries.into(), 1..=1 << 22)?;
         }
         ConfigError::check_power_of_two("tage_entries", self.tage_entries.into(), 1..=1 << 18)?;
+        if self.tage_quick_entries > 0 {
+            ConfigError::check_power_of_two(
+                "tage_quick_entries",
+                self.tage_quick_entries.into(),
+                1..=1 << 18,
+            )?;
+        }
         check_ranges([
             ("two_level_history_bits", self.two_level_history_bits, 1, 30),
             ("tage_tables", self.tage_tables, 1, MAX_TAGE_TABLES as u32),
             ("tage_shortest_history", self.tage_shortest_history, 1, MAX_HISTORY),
             ("tage_longest_history", self.tage_longest_history, self.tage_shortest_history, MAX_HISTORY),
+            ("tage_quick_history", self.tage_quick_history, 0, MAX_HISTORY),
+            ("tage_override_bubbles", self.tage_override_bubbles, 0, MAX_LATENCY),
             ("indirect_entries", self.indirect_entries, 0, 1 << 18),
             ("indirect_history", self.indirect_history, 1, MAX_HISTORY),
             ("return_stack_entries", self.return_stack_entries, 1, 4096),

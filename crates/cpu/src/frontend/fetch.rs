@@ -144,7 +144,7 @@ impl Thread {
     fn passes_exit(&mut self, cursor: &mut Option<Cursor>, cycle: &mut Cycle) -> bool {
         let front = &mut self.front;
         let Some(exit) = front.exit.take_if(|_| front.staged.is_empty()) else { return true };
-        front.resume_at = cycle.number + 1 + u64::from(exit.bubbles);
+        front.resume_at = front.resume_at.max(cycle.number + 1) + u64::from(exit.bubbles);
         let mut from_cache = false;
         if let (Some(cache), Some(open)) = (&mut cycle.shared.uop_cache, cursor.as_mut()) {
             from_cache = open.hit;

@@ -39,6 +39,24 @@ fn tage_finds_the_exit_of_a_loop_too_long_for_a_short_history() {
 }
 
 #[test]
+fn each_override_of_the_quick_predictor_costs_its_bubbles() {
+    // With no history, the quick predictor misses the exit of the inner loop, which TAGE foresees.
+    let inner_loop = "mov ecx, 8; 1: dec ecx; jnz 1b";
+    let with_quick = |entries, bubbles| {
+        let mut config = zen3();
+        let branch = &mut config.branch;
+        (branch.tage_quick_entries, branch.tage_quick_history, branch.tage_override_bubbles) =
+            (entries, 0, bubbles);
+        steady(&config, &[inner_loop])
+    };
+    let (alone, overridden) = (with_quick(0, 5), with_quick(1024, 5));
+    assert_near(alone.each("branch.overrides"), 0.0);
+    assert_near(overridden.each("branch.overrides"), 1.0);
+    assert_near(overridden.each("branch.mispredicts"), 0.0);
+    assert_near(overridden.each("cycles") - alone.each("cycles"), 5.0);
+}
+
+#[test]
 fn only_the_perfect_predictor_knows_a_coin_toss() {
     let toss = format!("{RANDOM}; js 1f; nop; 1:");
     assert!((0.45..0.55).contains(&mispredicts(&with(Tage), &toss)));

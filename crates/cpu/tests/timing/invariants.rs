@@ -77,6 +77,7 @@ fn core(random: &mut Random) -> Config {
     smt.fetch = pick(random, &[FetchPolicy::TimeSliced, FetchPolicy::Shared, FetchPolicy::SwitchOnEvent]);
     lsq.dependence =
         pick(random, &[Dependence::StoreSets, Dependence::Perfect, Dependence::Blind, Dependence::Wait]);
+    lsq.store_block_bytes = pick(random, &[0, 8, 32]);
     core.int_registers = pick(random, &[51, 200]);
     core.uop_queue_entries = pick(random, &[1, 72]);
     core.uop_cache.kind = pick(random, &[UopCacheKind::None, UopCacheKind::MicroOp, UopCacheKind::Trace]);

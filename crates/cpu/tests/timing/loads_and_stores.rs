@@ -84,6 +84,17 @@ fn stores_leave_at_the_stated_rate() {
 }
 
 #[test]
+fn a_store_that_touches_two_blocks_of_the_write_port_counts_as_two() {
+    let (apart, across) =
+        (".rept 6; mov [rdi], rax; mov [rdi + 32], rax; .endr", ".rept 6; mov [rdi + 28], rax; .endr");
+    let wide = zen3_with(|core| core.lsq.store_block_bytes = 0);
+    assert_near(cycles(&zen3(), apart), 12.0);
+    assert_near(cycles(&wide, apart), 6.0);
+    assert_near(cycles(&zen3(), across), 12.0);
+    assert_near(cycles(&wide, across), 3.0);
+}
+
+#[test]
 fn a_fence_or_a_locked_instruction_waits_for_older_stores_to_reach_the_cache() {
     let missing_store = "mov [rdi], eax; add rdi, 4160";
     let one_miss = cycles(&zen3_with(|core| core.lsq.store_entries = 1), missing_store);
@@ -98,4 +109,11 @@ fn a_long_rep_is_one_instruction_that_moves_a_vector_at_a_time() {
         steady(&zen3(), &["mov rbx, rdi; lea rsi, [rdi + 8192]; mov ecx, 4096; rep movsb; mov rdi, rbx"]);
     assert_near(run.each("instructions"), 7.0);
     assert_near(run.each("uops.store_address.committed"), 128.0);
+    assert_near(run.each("cycles"), 128.0);
+}
+
+#[test]
+fn a_short_rep_takes_the_time_of_its_microcode() {
+    let step = f64::from(zen3().units["microcode"].interval);
+    assert_near(cycles(&zen3(), "mov rbx, rdi; mov ecx, 4; rep stosq; mov rdi, rbx"), 3.0 * step);
 }

@@ -65,6 +65,7 @@ fn queues(core: &mut Config, values: &Values, warnings: &mut Warnings) {
     core.uop_queue_entries = values.count("UopQueueSize");
     (core.lsq.store_entries, core.lsq.dependence) = (core.lsq.load_entries, Dependence::Perfect);
     (core.lsq.stores_per_cycle, core.lsq.store_blocks_per_cycle) = (core.issue_width, core.issue_width);
+    core.lsq.store_block_bytes = 0;
     core.lsq.bypass_distance = 0;
     let partition = |key| if values.text(key) == "Shared" { Partition::Shared } else { Partition::Private };
     let smt = &mut core.smt;

@@ -175,6 +175,8 @@ impl Cracked {
                         hold(uops[place + 1], None);
                     }),
                     class if class.is_store_data() => {}
+                    // A `rep` that takes several traces pays for its whole start-up only in the last.
+                    Class::Microcode if retires == 0 && place > 0 => {}
                     _ if uop.has_address() => accesses(false).for_each(|access| hold(uop, Some(access))),
                     _ => hold(uop, None),
                 }

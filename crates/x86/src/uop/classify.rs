@@ -23,6 +23,11 @@ const VECTOR_PREFIXES: &[(Class, &[&str])] = &[
     (Class::Shuffle, &["permil", "pslldq", "psrldq"]),
     (Class::Permute, &["perm", "extractf", "extracti", "insertf", "inserti", "broadcast", "pbroadcast"]),
     (Class::VectorShift, &["psll", "psrl", "psra"]),
+    // These too can use only two of the vector pipes.
+    (
+        Class::VectorShift,
+        &["padds", "paddus", "psubs", "psubus", "pavg", "pabs", "psign", "blendv", "pblendv"],
+    ),
     (
         Class::Shuffle,
         &["shuf", "pshuf", "unpck", "punpck", "pack", "palignr", "insertps", "pinsr", "phadd", "phsub"],
@@ -52,6 +57,10 @@ pub(super) fn class_of(instruction: &Instruction) -> Class {
         x87_class(instruction.mnemonic())
     } else if has_vector_operand(instruction) {
         let name = legacy_name(instruction);
+        let is_widening = name.starts_with("pmovsx") || name.starts_with("pmovzx");
+        if is_widening && instruction.op0_register().is_ymm() && instruction.op1_kind() == OpKind::Register {
+            return Class::Permute;
+        }
         let row = VECTOR_PREFIXES
             .iter()
             .find(|(_, prefixes)| prefixes.iter().any(|prefix| name.starts_with(prefix)));

@@ -102,7 +102,11 @@ impl Cracker<'_> {
     fn string(&mut self) -> bool {
         let repeated = self.instruction.has_rep_prefix() || self.instruction.has_repne_prefix();
         if repeated {
-            self.uops.push(MicroOp::new(Class::Microcode, &[Reg::of(Register::RCX)]).to(Reg::TEMPORARY));
+            // The microcode that starts it takes some 35 cycles, and some 25 for a copy of bytes.
+            let steps = if self.instruction.mnemonic() == Mnemonic::Movsb { 2 } else { 3 };
+            let sources = [Reg::of(Register::RCX), Reg::TEMPORARY, Reg::TEMPORARY];
+            let step = |&source| MicroOp::new(Class::Microcode, &[source]).to(Reg::TEMPORARY);
+            self.uops.extend(sources[..steps].iter().map(step));
         }
         let started = if repeated { Reg::TEMPORARY } else { Reg::NONE };
         if let Some(address) = self.operands.load {

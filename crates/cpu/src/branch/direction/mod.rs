@@ -2,11 +2,13 @@
 
 mod bimodal;
 mod combined;
+mod quick;
 mod tage;
 mod two_level;
 
 use self::bimodal::Bimodal;
 use self::combined::Combined;
+pub(super) use self::quick::Quick;
 pub(crate) use self::tage::MAX_TAGE_TABLES;
 use self::tage::Tage;
 use self::two_level::TwoLevel;
