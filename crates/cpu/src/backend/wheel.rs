@@ -22,7 +22,7 @@ impl Wheel {
 
     #[inline(always)]
     fn word(&mut self, sequence: Sequence, cycle: u64) -> &mut u64 {
-        &mut self.words[sequence & !(WORD - 1) | cycle % WORD]
+        &mut self.words[(sequence & !(WORD - 1)) | (cycle % WORD)]
     }
 
     /// Notes that a micro-op is ready in cycle `at`, if `wanted`. One that is a whole turn ahead comes up early,
