@@ -19,7 +19,7 @@ static _Alignas(4096) char data[1 << 22];
                          : "rax", "rbx", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r14", "r15", "memory"); \
         return 0;                                                                                         \
     }
-#define TIMES(count, body) ".rept " #count "\n" body "\n.endr\n"
+#define TIMES(count, body) "\n.rept " #count "\n" body "\n.endr\n"
 #define COIN "imul r14, r14, 1664525; add r14, 1013904223; test r14d, r14d\n"
 #define PATTERN(length) "inc eax; and eax, " #length " - 1; test byte ptr [rdi + rax + 0x100000], 1; jz 1f; inc rbx; 1:"
 
@@ -62,6 +62,12 @@ static _Alignas(4096) char data[1 << 22];
     X(pattern_2048, PATTERN(2048))                                                                         \
     X(pattern_8192, PATTERN(8192))                                                                         \
     X(far_correlation, COIN "js 1f; inc rax; 1:" TIMES(110, "test r15, r15; jnz 1f; .balign 32; 1:") "test r14d, r14d; js 1f; inc rax; 1:") \
+    X(exit_after_100, "mov ecx, 100; .balign 64; 1:" TIMES(22, "nop") "dec ecx; jnz 1b")                   \
+    X(indirect_cycle_16, "inc ebx; and ebx, 15; imul eax, ebx, 38; lea rcx, [rip + 1f]; add rax, rcx; jmp rax; 1:" \
+      TIMES(16, ".byte 0xe9; .long 2f - . - 4; .skip 33") "2:")                                            \
+    X(overlapped_adds, "xor eax, eax" TIMES(64, "add rax, rbx"))                                           \
+    X(overlapped_multiplies, "xor eax, eax" TIMES(64, "imul rax, rbx"))                                    \
+    X(overlapped_float_adds, "vxorps xmm0, xmm0, xmm0" TIMES(64, "vaddsd xmm0, xmm0, xmm1"))               \
     X(nops, TIMES(59, "nop"))                                                                              \
     X(carry_chain, TIMES(10, "adc rax, rbx; adc rcx, rbx"))                                                \
     X(wide_multiply, TIMES(10, "mulx r8, r9, rbx; adcx rax, r9; adox rcx, r8"))                            \
@@ -69,12 +75,17 @@ static _Alignas(4096) char data[1 << 22];
     X(store_and_adds, TIMES(10, "mov [rdi], rbx; lea rax, [rdi + 1]; lea rcx, [rdi + 1]; lea rsi, [rdi + 1]")) \
     X(multiply_high, TIMES(10, "mul rbx; mov rax, rdx"))                                                   \
     X(divide, "mov ebx, 3\n" TIMES(10, "add rax, 1000; cqo; idiv rbx"))                                    \
+    X(divide_long, "mov ebx, 1" TIMES(10, "bts rax, 62; xor edx, edx; div rbx"))                           \
+    X(carryless_pair, TIMES(10, "vpclmulqdq xmm2, xmm0, xmm1, 0; vpclmulqdq xmm3, xmm0, xmm1, 17; vpxor xmm0, xmm2, xmm3")) \
+    X(sha1_rounds, TIMES(10, "sha1rnds4 xmm0, xmm1, 0"))                                                   \
     X(to_vector_and_back, TIMES(10, "vmovd xmm0, eax; vmovd eax, xmm0"))                                   \
     X(copy_64, "lea rsi, [rdi + 8192]; mov rbx, rdi; mov ecx, 64; rep movsb; mov rdi, rbx")                \
     X(copy_4096, "lea rsi, [rdi + 8192]; mov rbx, rdi; mov ecx, 4096; rep movsb; mov rdi, rbx")            \
     X(clear_256, "mov rbx, rdi; mov ecx, 32; rep stosq; mov rdi, rbx")                                     \
     X(saturating_adds, TIMES(10, "vpaddusw ymm2, ymm0, ymm1; vpavgb ymm3, ymm0, ymm1"))                    \
     X(widen, TIMES(10, "vpmovzxbw ymm0, xmm0"))                                                            \
+    X(store_stream_l2, TIMES(16, "add eax, 64; and eax, 0x1ffff; mov [rdi + rax], rbx"))                   \
+    X(store_stream_l3, TIMES(16, "add eax, 64; and eax, 0x3fffff; mov [rdi + rax], rbx"))                  \
     X(stream_l2, "add eax, 512; and eax, 0x1ffff; .set at, 0\n" TIMES(16, "vmovaps ymm0, [rdi + rax + at]; .set at, at + 32")) \
     X(stream_l3, "add eax, 512; and eax, 0x3fffff; .set at, 0\n" TIMES(16, "vmovaps ymm0, [rdi + rax + at]; .set at, at + 32"))
 

@@ -4,6 +4,9 @@ use ergscope_machine::{DEFAULT_PRESET, Machine};
 
 use crate::terminal;
 
+/// One preset of each family of GPUs.
+pub(crate) const GPU_FAMILIES: [&str; 3] = ["tahiti", "cypress", "v100"];
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "The machine")]
 pub(crate) struct MachineArgs {

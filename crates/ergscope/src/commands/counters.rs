@@ -6,12 +6,8 @@ use std::process::ExitCode;
 
 use anyhow::bail;
 use ergscope_engine::Definition;
-use ergscope_machine::Machine;
 
-use crate::machine_args::MachineArgs;
-
-/// One GPU of each family.
-const GPUS: [&str; 3] = ["tahiti", "cypress", "v100"];
+use crate::machine_args::{GPU_FAMILIES, MachineArgs};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -52,9 +48,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
 fn definitions(args: &MachineArgs) -> anyhow::Result<Vec<Definition>> {
     let machine = args.load()?;
     let mut all = Vec::new();
-    for gpu in GPUS.into_iter().filter(|_| machine.gpu.is_none()) {
-        let of_gpu =
-            ergscope_sim::definitions(&Machine::load_with_gpu(&args.machine, Some(gpu), &args.settings)?)?;
+    for gpu in GPU_FAMILIES.into_iter().filter(|_| machine.gpu.is_none()) {
+        let of_gpu = ergscope_sim::definitions(&machine.with_gpu(gpu)?)?;
         all.extend(of_gpu.into_iter().filter(|definition| !definition.per_unit));
     }
     all.extend(ergscope_sim::definitions(&machine)?);

@@ -89,13 +89,13 @@ classes! {
     Permute = "permute",
     /// Vector integer multiply and sums of differences.
     VectorMultiply = "vector_multiply",
-    /// SSE4.2 string compares.
+    /// SSE4.2 string compares, and rounds of SHA-1.
     VectorString = "vector_string",
     /// AES rounds.
     Aes = "aes",
     /// Carry-less multiply.
     Clmul = "clmul",
-    /// SHA rounds.
+    /// Rounds of SHA-256.
     Sha = "sha",
     /// A move from an integer register to a vector register.
     ToVector = "to_vector",

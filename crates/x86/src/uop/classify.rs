@@ -17,8 +17,9 @@ const VECTOR_PREFIXES: &[(Class, &[&str])] = &[
     (Class::FloatConvert, &["cvt", "round"]),
     (Class::Aes, &["aes"]),
     (Class::Clmul, &["pclmul"]),
-    (Class::Sha, &["sha1rnds", "sha256rnds"]),
-    (Class::VectorString, &["pcmpestr", "pcmpistr"]),
+    (Class::Sha, &["sha256rnds"]),
+    // Four rounds of SHA-1 take as long as these compares do.
+    (Class::VectorString, &["pcmpestr", "pcmpistr", "sha1rnds"]),
     (Class::VectorMultiply, &["pmul", "pmadd", "psadbw", "mpsadbw", "phminposuw", "sha"]),
     (Class::Shuffle, &["permil", "pslldq", "psrldq"]),
     (Class::Permute, &["perm", "extractf", "extracti", "insertf", "inserti", "broadcast", "pbroadcast"]),

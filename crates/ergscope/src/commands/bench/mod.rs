@@ -18,13 +18,11 @@ use self::peers::Peer;
 use self::timing::Timer;
 use self::workloads::Workload;
 use crate::guest::GuestArgs;
-use crate::machine_args::MachineArgs;
+use crate::machine_args::{GPU_FAMILIES, MachineArgs};
 use crate::{count, terminal};
 
 /// Functional mode and Cachegrind run this many times the instructions, so that all take a similar time.
 const FUNCTIONAL_SCALE: u64 = 20;
-/// One preset of each family.
-const GPUS: [&str; 3] = ["tahiti", "cypress", "v100"];
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -109,7 +107,10 @@ fn time_gpus(args: &Args, machine: &Machine, folder: &Path) -> anyhow::Result<()
     let program = workloads::gpu_program(folder)?;
     let machines = match machine.gpu {
         Some(_) => vec![(args.machine.gpu.as_deref().unwrap_or(&machine.name), machine.clone())],
-        None => GPUS.iter().map(|&gpu| Ok((gpu, machine.with_gpu(gpu)?))).collect::<anyhow::Result<_>>()?,
+        None => GPU_FAMILIES
+            .iter()
+            .map(|&gpu| Ok((gpu, machine.with_gpu(gpu)?)))
+            .collect::<anyhow::Result<_>>()?,
     };
     writeln!(io::stdout(), "\nMillions of wavefront instructions per CPU second, on a matrix product:")?;
     print_row("", ["functional", "detailed"].map(String::from))?;

@@ -47,10 +47,11 @@ impl Workload {
     /// A form of it that Multi2Sim can run, which is 32-bit and has no modern C library.
     pub(super) fn for_multi2sim(&self) -> anyhow::Result<Option<Workload>> {
         Ok(match self {
-            Workload::BuiltIn { program, name } if FREESTANDING.contains(name) => Some(Workload::BuiltIn {
-                program: build(SOURCE, FLAGS_32, program.with_file_name("bench32"))?,
-                name,
-            }),
+            Workload::BuiltIn { program, name } if FREESTANDING.contains(name) => {
+                let path = program.with_file_name("bench32");
+                let program = if path.exists() { path } else { build(SOURCE, FLAGS_32, path)? };
+                Some(Workload::BuiltIn { program, name })
+            }
             Workload::Command(command) => Some(Workload::Command(command.clone())),
             _ => None,
         })
