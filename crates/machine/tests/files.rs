@@ -200,11 +200,11 @@ fn an_error_in_a_setting_names_it() {
 }
 
 #[test]
-fn utf16_and_comments_in_a_code_page_read_as_utf8_does() {
+fn utf16_any_line_ending_and_comments_in_a_code_page_read_as_utf8_does() {
     let text = "\u{feff}[cpu]\r\ncores = 3 # caf\u{e9}\r\n";
     let little: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
     let big: Vec<u8> = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
-    for bytes in [&little[..], &big, b"[cpu]\r\ncores = 3 # caf\xe9\r\n"] {
+    for bytes in [&little[..], &big, b"[cpu]\r\ncores = 3 # caf\xe9\r\n", b"[cpu]\rcores = 3\r"] {
         assert_eq!(load_files(&[("m.toml", bytes)], &[]).unwrap(), load(text).unwrap());
     }
     assert_refused(load_files(&[("m.toml", &little[2..])], &[]), "m.toml:", "UTF-8");

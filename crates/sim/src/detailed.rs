@@ -8,6 +8,7 @@ use ergscope_memory::MemorySystem;
 use ergscope_power::Order;
 use ergscope_x86::Trap;
 
+use crate::agenda::Agenda;
 use crate::software::{Pause, Software};
 use crate::timed_gpu::TimedGpu;
 use crate::timeline::Timeline;
@@ -27,6 +28,7 @@ pub(crate) struct Detailed {
     pub(crate) gpu: Option<TimedGpu>,
     /// The cores that have something to run, in order. The others cost nothing.
     pub(crate) busy: Vec<usize>,
+    agenda: Agenda,
     pub(crate) timeline: Timeline,
     pub(crate) clock: Clock,
     /// When the kernel's next timer is due.
@@ -68,6 +70,7 @@ impl Detailed {
             }));
         }
         Ok(Detailed {
+            agenda: Agenda::new(cores.len()),
             cores,
             nominal_mhz: platform::cores_of(machine).map(|config| config.frequency_mhz).collect(),
             memory,
@@ -162,9 +165,14 @@ impl Detailed {
             if self.busy.is_empty() && (self.busy_gpu().is_none() || software.leaves_gpu_busy()) {
                 return self.idle(software);
             }
-            let (first, second) = self.earliest_wakes();
             let gpu = self.gpu.as_ref().map_or(Time::NEVER, TimedGpu::next_event);
             let event = self.memory.next_event().min(gpu);
+            if event < until && self.agenda.is_quiet_until(event) {
+                self.advance_to(event.min(self.deadline), software);
+                continue;
+            }
+            debug_assert!(self.busy.iter().all(|&core| self.agenda.wake(core) == self.cores[core].wake()));
+            let (first, second) = self.agenda.earliest(&self.busy);
             if first.min(event) == Time::NEVER {
                 return self.stalled();
             }
@@ -180,22 +188,14 @@ impl Detailed {
         }
     }
 
-    /// The two earliest times at which a core has work, which are equal if two cores share the first.
-    #[inline]
-    fn earliest_wakes(&self) -> (Time, Time) {
-        let wakes = self.busy.iter().map(|&core| self.cores[core].wake());
-        wakes.fold((Time::NEVER, Time::NEVER), |(first, second), wake| {
-            (first.min(wake), second.min(first.max(wake)))
-        })
-    }
-
     /// Runs the cores that have work at `now`. One that is alone goes on until `until`.
     #[inline]
     fn run_cores(&mut self, now: Time, until: Time, software: &mut Software) {
-        for turn in 0..self.busy.len() {
-            let core = &mut self.cores[self.busy[turn]];
-            if core.wake() == now {
+        for &index in &self.busy {
+            if self.agenda.wake(index) == now {
+                let core = &mut self.cores[index];
                 self.timeline.now = core.run(until, &mut self.memory, software);
+                self.agenda.note(index, core);
                 if let Some(cpu) = core.drained() {
                     // The list of busy cores may change. Those not yet run come up again.
                     self.enter_kernel(cpu, software);
@@ -211,7 +211,10 @@ impl Detailed {
         self.memory.advance(now);
         while let Some(reply) = self.memory.pop_reply() {
             match (self.cores.get_mut(reply.core), &mut self.gpu) {
-                (Some(core), _) => core.deliver(reply, now, &mut self.memory, software),
+                (Some(core), _) => {
+                    core.deliver(reply, now, &mut self.memory, software);
+                    self.agenda.note(reply.core, core);
+                }
                 (None, Some(timed)) => timed.gpu.deliver(reply, now, &mut self.memory),
                 (None, None) => unreachable!("a client is a core or a part of the GPU"),
             }
@@ -306,6 +309,7 @@ impl Detailed {
             }
             _ => {}
         }
+        self.agenda.note(state.core, core);
         match (self.busy.binary_search(&state.core), core.is_running()) {
             (Err(place), true) => self.busy.insert(place, state.core),
             (Ok(place), false) => drop(self.busy.remove(place)),
@@ -335,6 +339,7 @@ impl Detailed {
             }
             if new != old || order.frozen {
                 core.set_clock(new, thaw, now);
+                self.agenda.note(index, core);
             }
         }
         if order.frozen {

@@ -4,6 +4,7 @@
 //! cores and caches. `sampling` alternates between the two. [`Simulation`] takes a run through its phases and reads the counters.
 
 mod accelerator;
+mod agenda;
 mod champsim;
 mod checkpoint;
 mod detailed;

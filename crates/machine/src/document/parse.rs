@@ -19,7 +19,7 @@ const MAX_TABLE_KEYS: usize = 4096;
 const QUOTED_CHARACTERS: usize = 60;
 
 pub(crate) fn parse_file(path: &Path) -> Result<Node, Error> {
-    let text = read_text(path, MAX_FILE_MIB)?;
+    let text = read_text(path, MAX_FILE_MIB)?.replace("\r\n", "\n").replace('\r', "\n");
     let text = Text::new(text.trim_start_matches('\u{feff}'));
     let path: Arc<str> = path.display().to_string().into();
     text.parse(&|span| Origin::File { path: path.clone(), line: text.line_of(span.start) + 1 })
