@@ -93,6 +93,7 @@ fn cache(module: &Module) -> CacheConfig {
             "Random" => Replacement::Random,
             _ => Replacement::Lru,
         },
+        announces_evictions: true,
         shared_by: Some(0),
         frequency_mhz: Some(module.frequency_mhz.into()),
         prefetch: values.flag("EnablePrefetcher").then(|| prefetcher(values)),

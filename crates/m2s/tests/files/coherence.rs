@@ -34,6 +34,24 @@ fn a_failed_check_says_what_it_found_and_fails_the_run() {
 }
 
 #[test]
+fn every_eviction_is_a_message_that_is_acknowledged() {
+    // Three requests of 8 bytes go out, and three replies with 32 bytes of data come in.
+    for (first, eviction) in [("Load", 8), ("Store", 8 + 32)] {
+        let mut desk = desk(&format!(
+            "[Commands]
+             Command[0] = Access left 1 {first} 0x0
+             Command[1] = Access left 500 Load 0x40
+             Command[2] = Access left 1000 Load 0x80
+             Command[3] = CheckLink left Low Out {}
+             Command[4] = CheckLink left Low In {}",
+            3 * 8 + eviction,
+            3 * 40 + 8
+        ));
+        assert_eq!((desk.run(MACHINE), desk.said.matches("- passed").count()), (Ok(()), 2), "{}", desk.said);
+    }
+}
+
+#[test]
 fn a_block_cannot_be_set_where_no_access_would_find_it() {
     desk(&COMMANDS.replace("left 1 0 0x1020 M", "left 0 0 0x1020 M"))
         .refuses(MACHINE, &["mem.ini:59", "another set"]);

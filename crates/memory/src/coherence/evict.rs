@@ -12,6 +12,8 @@ pub(crate) struct WriteBack {
     /// The cache above the edge, or a memory that got the block in a snoop's answer.
     pub(crate) from: NodeId,
     pub(crate) block: Span,
+    /// Otherwise only the news of a clean eviction crosses.
+    pub(crate) has_data: bool,
 }
 
 impl Hierarchy {
@@ -52,6 +54,8 @@ impl Hierarchy {
         if state.is_dirty() || self.caches[lower].inclusion == Inclusion::Victim {
             self.send_down(cache, block, state.is_dirty());
             self.write_back_into(lower, cache, block, state);
+        } else if self.caches[cache].announces_evictions {
+            self.write_backs.push(WriteBack { from: cache, block, has_data: false });
         }
     }
 
@@ -68,7 +72,7 @@ impl Hierarchy {
 
     pub(super) fn send_down(&mut self, from: NodeId, block: Span, dirty: bool) {
         self.caches[from].counters.write_backs += u64::from(dirty);
-        self.write_backs.push(WriteBack { from, block });
+        self.write_backs.push(WriteBack { from, block, has_data: true });
     }
 
     /// Gives `node` a block that has left `source`. A cache that lacks it, and whose blocks are larger, passes it on.

@@ -94,6 +94,7 @@ impl Span {
 pub(crate) struct Cache {
     pub(crate) tags: Tags,
     pub(crate) inclusion: Inclusion,
+    pub(crate) announces_evictions: bool,
     directory: Directory,
     pub(crate) counters: BlockCounters,
 }
@@ -118,6 +119,7 @@ impl Hierarchy {
             Cache {
                 tags: Tags::new(config, node.selector, id as u64),
                 inclusion: inclusion.unwrap_or_default(),
+                announces_evictions: config.is_some_and(|config| config.announces_evictions),
                 directory: Directory::new(node.uppers.len()),
                 counters: BlockCounters::default(),
             }

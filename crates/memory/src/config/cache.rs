@@ -72,6 +72,9 @@ pub struct CacheConfig {
     /// What it holds of the caches above: inclusive, non-inclusive or victim.
     #[serde(default)]
     pub inclusion: Inclusion,
+    /// Whether every eviction, clean ones too, is a message to the level below, which acknowledges it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub announces_evictions: bool,
     /// Cores that share one such cache, or 0 for all. The default is 1 for first levels and `l2`, else 0.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shared_by: Option<u32>,
@@ -142,6 +145,7 @@ impl CacheConfig {
             fill_bytes: default_fill_bytes(),
             replacement: Replacement::default(),
             inclusion: Inclusion::default(),
+            announces_evictions: false,
             shared_by: None,
             banks: 1,
             interleave: None,

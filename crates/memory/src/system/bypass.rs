@@ -41,7 +41,7 @@ impl MemorySystem {
             let is_memory = |node: NodeId| hierarchy.nodes[node].is_memory();
             let arrives =
                 is_memory(written.from) || is_memory(hierarchy.edge(written.from, written.block.start).to);
-            moved += u64::from(arrives);
+            moved += u64::from(arrives && written.has_data);
         }
         moved
     }

@@ -149,18 +149,22 @@ impl Timing {
 
     /// Nothing waits for a write-back: it takes bandwidth from the network and the DRAM.
     pub(super) fn send_write_backs(&mut self) {
-        while let Some(WriteBack { from, block }) = self.hierarchy.write_backs.pop() {
+        while let Some(WriteBack { from, block, has_data }) = self.hierarchy.write_backs.pop() {
             let edge =
                 (!self.hierarchy.nodes[from].is_memory()).then(|| *self.hierarchy.edge(from, block.start));
             let to = edge.map_or(from, |edge| edge.to);
-            let arrival = match self.hierarchy.nodes[to].is_memory() {
+            let arrival = match has_data && self.hierarchy.nodes[to].is_memory() {
                 true => {
                     Event::WriteMemory { memory: to as u32, size: block.size as u16, address: block.start }
                 }
                 false => Event::Nothing,
             };
             let crossing = edge.and_then(|edge| edge.crossing);
-            self.send(crossing, Direction::Down, Class::Reply, block.size as u32, arrival, self.now);
+            let data = if has_data { block.size as u32 } else { 0 };
+            self.send(crossing, Direction::Down, Class::Reply, data, arrival, self.now);
+            if let Some(edge) = edge.filter(|_| self.hierarchy.caches[from].announces_evictions) {
+                self.send(crossing, Direction::Up, Class::Reply, 0, Event::Nothing, self.now + edge.lookup);
+            }
         }
     }
 }
