@@ -209,6 +209,7 @@ fn utf16_any_line_ending_and_comments_in_a_code_page_read_as_utf8_does() {
     }
     assert_refused(load_files(&[("m.toml", &little[2..])], &[]), "m.toml:", "UTF-8");
     assert_refused(load_files(&[("m.toml", b"\nextends = \"caf\xe9\"")], &[]), "m.toml:2:", "UTF-8");
+    assert_refused(load_files(&[("m.toml", b"\n[cpu.kinds.\"caf\xe9\"]")], &[]), "m.toml:2:", "UTF-8");
 }
 
 #[test]

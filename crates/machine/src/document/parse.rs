@@ -130,10 +130,7 @@ fn convert(value: &DeValue, origin: Origin, origin_of: OriginOf, depth: usize) -
         ));
     }
     let value = match value {
-        DeValue::String(text) if text.contains(char::REPLACEMENT_CHARACTER) => {
-            return Err(Error::at(origin, "this text is not UTF-8; save the file as UTF-8"));
-        }
-        DeValue::String(text) => Value::Text(text.to_string()),
+        DeValue::String(text) => Value::Text(intact(text, &origin)?),
         DeValue::Datetime(date) => Value::Text(date.to_string()),
         DeValue::Boolean(truth) => Value::Boolean(*truth),
         DeValue::Integer(integer) => i128::from_str_radix(integer.as_str(), integer.radix())
@@ -160,12 +157,20 @@ fn convert(value: &DeValue, origin: Origin, origin_of: OriginOf, depth: usize) -
     Ok(Node { value, origin })
 }
 
+/// Only a comment may hold bytes that could not be decoded.
+fn intact(text: &str, origin: &Origin) -> Result<String, Error> {
+    if text.contains(char::REPLACEMENT_CHARACTER) {
+        return Err(Error::at(origin, "this text is not UTF-8; save the file as UTF-8"));
+    }
+    Ok(text.into())
+}
+
 fn convert_table(table: &DeTable, origin_of: OriginOf, depth: usize) -> Result<Value, Error> {
     let mut seen = BTreeSet::new();
     let mut entries = Vec::new();
     for (key, value) in table {
         let origin = origin_of(key.span().start..value.span().end.max(key.span().end));
-        let key = key.get_ref().to_string();
+        let key = intact(key.get_ref(), &origin)?;
         if !seen.insert(canonical(&key)) {
             return Err(Error::at(
                 origin,
